@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+project(sluice VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+add_link_options(-Wl,--as-needed)
+
+option(SLUICE_TESTS "Offer the sluice_tests target, which needs GoogleTest and rapidcheck" ON)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Arrow REQUIRED)
+
+# Builds the current folder as sluice_<name> and links it to the arguments that follow.
+# Unit tests (*_test.cc) sit beside their code and go into sluice_tests.
+function(sluice_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.h)
+  list(FILTER sources EXCLUDE REGEX "_test\\.cc$")
+  add_library(sluice_${name} STATIC ${sources})
+  set_target_properties(sluice_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(sluice_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(sluice_${name} PUBLIC ${ARGN})
+endfunction()
+
+foreach(folder base job convert contract formats storage connectors engine cli)
+  add_subdirectory(src/${folder})
+endforeach()
+
+if(SLUICE_TESTS)
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,1 @@
+sluice_library(files sluice_contract sluice_formats sluice_storage)

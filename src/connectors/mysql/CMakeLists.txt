@@ -1,0 +1,1 @@
+sluice_library(mysql sluice_sql)

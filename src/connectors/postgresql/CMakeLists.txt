@@ -1,0 +1,1 @@
+sluice_library(postgresql sluice_sql)

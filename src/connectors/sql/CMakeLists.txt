@@ -1,0 +1,1 @@
+sluice_library(sql sluice_contract)

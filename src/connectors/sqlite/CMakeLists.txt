@@ -1,0 +1,1 @@
+sluice_library(sqlite sluice_sql)

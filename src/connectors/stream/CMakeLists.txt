@@ -1,0 +1,1 @@
+sluice_library(stream sluice_contract)

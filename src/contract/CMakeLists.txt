@@ -1,0 +1,1 @@
+sluice_library(contract sluice_convert sluice_job)

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <any>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/reject.h"
+#include "contract/context.h"
+#include "contract/source.h"
+#include "convert/target_column.h"
+
+namespace sluice {
+
+// What a sink is about to be given.
+struct Load {
+  int splits = 1;
+  int parts = 1;    // See Split::part.
+  int writers = 1;  // At most this many are open at once.
+};
+
+// How the sink will take it.
+struct WritePlan {
+  std::string method;  // For the log and the report: "one transaction".
+  bool atomic = true;  // Nothing is visible before Commit.
+  RetryScope retry = RetryScope::kSplit;
+  int max_writers = 0;     // 0 leaves it to Load::writers.
+  std::string speed_hint;  // What would help if the target bounds the run.
+};
+
+struct Attempt {
+  int split = 0;  // Its position in ReadPlan::splits.
+  int part = 0;
+  int number = 1;
+};
+
+// Rows made ready for the target. Rejects count rows as the batch given to Encode does.
+struct Encoded {
+  std::shared_ptr<arrow::RecordBatch> rows;
+  std::vector<Reject> rejects;  // Rows left out of the payload.
+  std::any payload;
+};
+
+// What a finished writer has staged, as JSON that its sink understands. Plain data, as a Split is.
+using Receipt = std::string;
+
+// Writes one attempt at one split. Destroying it before Finish discards the attempt.
+class Writer {
+ public:
+  virtual ~Writer() = default;
+
+  // The work that needs no connection. Runs on the CPU pool, for several batches at once and beside
+  // Write. The rows have the types that Sink::Resolve asked for, and there is at least one.
+  virtual Encoded Encode(std::shared_ptr<arrow::RecordBatch> rows) const { return {.rows = std::move(rows)}; }
+
+  // Blocks; called from one thread in the source's order. Returns the rows that the target refused.
+  virtual std::vector<Reject> Write(const Encoded& batch) = 0;
+
+  virtual Receipt Finish() = 0;
+};
+
+struct Committed {
+  std::string summary;  // "published 3 files in hdfs://ns/t, removed 2"
+  std::vector<std::string> files;
+};
+
+// Called in this order: Resolve, Prepare, OpenWriter for each attempt, Settle, Commit.
+// After a failure in Prepare or later, Abort. No guarantee may rest on Abort: the process may be killed.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // Logs in, checks all that can be checked, and says what the columns must become. Changes nothing.
+  // The engine compares the number of columns with the source's.
+  virtual std::vector<convert::TargetColumn> Resolve(const arrow::Schema& source) = 0;
+
+  // Sets up staging, and clears what a killed run has left.
+  virtual WritePlan Prepare(const Load& load) = 0;
+
+  // Thread-safe. `stop` fires when this attempt is given up.
+  virtual std::unique_ptr<Writer> OpenWriter(const Attempt& attempt, std::stop_token stop) = 0;
+
+  // For a target that can refuse staged rows only when they meet its own: does all of the commit that
+  // can still be undone, and hands such rows to `refuse`, which throws once the dirty limit is passed.
+  virtual void Settle(const std::vector<Receipt>& /*receipts*/,
+                      const std::function<void(const Batch&)>& /*refuse*/) {}
+
+  // Publishes one receipt per split, in the splits' order, once errorLimit has passed. Calling it
+  // again changes nothing. It throws kTransient only if it is certain that nothing was published.
+  virtual Committed Commit(const std::vector<Receipt>& receipts) = 0;
+
+  // Undoes what it can, with every writer closed. An error is logged and otherwise ignored.
+  virtual void Abort() = 0;
+};
+
+}  // namespace sluice

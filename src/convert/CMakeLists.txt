@@ -1,0 +1,1 @@
+sluice_library(convert sluice_base)

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "contract/plugin.h"
+#include "engine/report.h"
+#include "job/job.h"
+
+namespace sluice::engine {
+
+struct RunRequest {
+  std::string job_file;
+  // Called inside the run, so that a job which cannot be read gets a report too.
+  std::function<job::Job()> load_job;
+  std::filesystem::path site_conf;
+  std::optional<int64_t> memory_bytes;                // Wins over the job's.
+  std::optional<std::filesystem::path> report_copy;   // Besides the one in the run's folder.
+  std::optional<std::filesystem::path> rejects_copy;  // Likewise.
+  // Called on the caller's thread about ten times a second while rows move.
+  std::function<void(const Progress&)> on_progress;
+};
+
+// Runs a job to its end and saves its report. Every failure comes back in the report.
+Report Run(const RunRequest& request, const Plugins& plugins);
+
+}  // namespace sluice::engine

@@ -1,0 +1,1 @@
+sluice_library(formats sluice_convert)

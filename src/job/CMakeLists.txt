@@ -1,0 +1,1 @@
+sluice_library(job sluice_base)

@@ -1,0 +1,1 @@
+sluice_library(storage sluice_base)

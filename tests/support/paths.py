@@ -1,0 +1,8 @@
+"""Where the tests find the product and the programs that `make` installed."""
+
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("SLUICE_BIN", ROOT / "build" / "bin"))
+TOOLS = Path(os.environ.get("SLUICE_TOOLS", ROOT / ".tools"))
