@@ -1,1 +1,2 @@
-sluice_library(postgresql sluice_sql)
+pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
+sluice_library(postgresql sluice_sql PkgConfig::libpq)

@@ -1,0 +1,77 @@
+"""A PostgreSQL server on loopback."""
+
+import os
+import signal
+import subprocess
+
+import psycopg
+
+from servers.process import ServerProcess, free_port
+from support.paths import TOOLS
+
+BIN = TOOLS / "test" / "bin"
+NOBODY = 65534
+
+# PostgreSQL refuses to run as root. The one capability that it keeps lets it reach its programs and
+# its data when they lie under a folder that only root may enter.
+AS_NOBODY = [
+    "setpriv",
+    f"--reuid={NOBODY}",
+    f"--regid={NOBODY}",
+    "--clear-groups",
+    "--securebits=+no_setuid_fixup",
+    "--inh-caps=+dac_override",
+    "--ambient-caps=+dac_override",
+]
+
+
+class Postgresql:
+    """`folder` is initialised if it is empty. A server flag is like "--max_connections=20"."""
+
+    user = "sluice"
+    password = "pg-Secret7"
+
+    def __init__(self, folder, *server_flags):
+        self.port = free_port()
+        self.data = folder / "data"
+        self.data.mkdir(parents=True, exist_ok=True)
+        unprivileged = AS_NOBODY if os.geteuid() == 0 else []
+        if not any(self.data.iterdir()):
+            if unprivileged:
+                os.chown(self.data, NOBODY, NOBODY)
+            (folder / "password").write_text(self.password)
+            initdb = [BIN / "initdb", "--no-sync", "--encoding=UTF8", "--locale=C", "--auth=scram-sha-256"]
+            login = [f"--username={self.user}", f"--pwfile={folder / 'password'}"]
+            subprocess.run([*unprivileged, *initdb, *login, self.data], check=True, stdout=subprocess.DEVNULL)
+
+        address = ["--listen_addresses=127.0.0.1", f"--port={self.port}", "--unix_socket_directories="]
+        command = [*unprivileged, BIN / "postgres", "-D", self.data, *address, *server_flags]
+        self.process = ServerProcess(command, folder / "server.log", self._is_ready)
+
+    def _is_ready(self):
+        try:
+            self.connect("postgres").close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    def _conninfo(self, database):
+        return f"host=127.0.0.1 port={self.port} user={self.user} password={self.password} dbname={database}"
+
+    def url(self, database):
+        return f"jdbc:postgresql://127.0.0.1:{self.port}/{database}"
+
+    def connect(self, database):
+        return psycopg.connect(self._conninfo(database), autocommit=True, client_encoding="UTF8")
+
+    def client_command(self, database):
+        return [
+            str(BIN / "psql"),
+            "--no-psqlrc",
+            "--set=ON_ERROR_STOP=1",
+            "--dbname",
+            self._conninfo(database),
+        ]
+
+    def stop(self):
+        self.process.stop(signal.SIGINT)  # A fast shutdown, which also ends the server's children.
