@@ -4,9 +4,24 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from servers.mysql import Mysql  # noqa: E402
 from support.sluice import Sluice  # noqa: E402
 
 
 @pytest.fixture
 def sluice(tmp_path):
     return Sluice(tmp_path / "sluice")
+
+
+@pytest.fixture(scope="session")
+def mysql_server(tmp_path_factory):
+    server = Mysql(tmp_path_factory.mktemp("mysql"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def mysql(mysql_server):
+    database = mysql_server.new_database()
+    yield database
+    database.close()

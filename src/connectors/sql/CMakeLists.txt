@@ -1,1 +1,2 @@
-sluice_library(sql sluice_contract)
+find_package(re2 REQUIRED)
+sluice_library(sql sluice_contract re2::re2)

@@ -15,18 +15,21 @@ namespace sluice::sql {
 
 // jdbc:<scheme>:<address>?<properties>
 struct JdbcUrl {
-  // Throws kBadJob. Registers any password that the URL holds as a secret.
-  static JdbcUrl Parse(std::string_view text);
+  // Throws kBadJob. Registers any password that the URL holds as a secret. `suffix` has more properties.
+  static JdbcUrl Parse(std::string_view text, std::string_view suffix = {});
 
   // The last value of that name, in any letter case.
   std::optional<std::string> Property(std::string_view name) const;
+  // These throw kBadJob for a value of another kind.
+  std::optional<bool> Flag(std::string_view name) const;
+  std::optional<int64_t> Count(std::string_view name) const;
 
   struct Host {
     std::string name;
     int port = 0;  // 0 is the product's default.
   };
 
-  std::string scheme;
+  std::string scheme;  // In lower case.
   std::vector<Host> hosts;
   std::string database;  // For SQLite, the file.
   std::vector<std::pair<std::string, std::string>> properties;
