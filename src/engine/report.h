@@ -44,6 +44,8 @@ struct Progress {
   double seconds = 0;  // Since the first row was asked for.
   int splits = 0;
   int splits_done = 0;
+
+  Progress& operator+=(const Progress& other);
 };
 
 // The dirty rows that share a column and a code.

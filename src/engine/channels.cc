@@ -1,0 +1,129 @@
+#include "engine/channels.h"
+
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <future>
+#include <utility>
+
+#include "base/fault_point.h"
+#include "base/stopwatch.h"
+#include "engine/read_ahead.h"
+
+namespace sluice::engine {
+namespace {
+
+// Large enough that a batch's fixed costs vanish, small enough that it stays in a core's cache.
+constexpr BatchSize kLargestBatch{.rows = 32 * 1024, .bytes = 1 << 20};
+constexpr int64_t kMinBatchesAhead = 4;
+// A batch is held as read, as converted and as encoded.
+constexpr int64_t kCopiesOfABatch = 3;
+// Under a speed limit, rows move in steps of this fraction of a second.
+constexpr int64_t kStepsPerSecond = 10;
+
+int64_t UnderLimit(int64_t size, const job::RateLimit& limit) {
+  return limit.per_second > 0 ? std::clamp<int64_t>(limit.per_second / kStepsPerSecond, 1, size) : size;
+}
+
+}  // namespace
+
+Channels::Channels(const Setup& setup)
+    : setup_(setup),
+      read_ahead_bytes_(setup.memory_bytes / setup.count / kCopiesOfABatch),
+      batch_size_{.rows = UnderLimit(kLargestBatch.rows, setup.settings.records),
+                  .bytes = UnderLimit(
+                      std::clamp<int64_t>(read_ahead_bytes_ / kMinBatchesAhead, 1, kLargestBatch.bytes),
+                      setup.settings.bytes)},
+      row_throttle_(setup.settings.records.per_second),
+      byte_throttle_(setup.settings.bytes.per_second),
+      receipts_(setup.splits.size()) {}
+
+std::vector<Receipt> Channels::Run(const std::function<void()>& tick) {
+  std::vector<std::future<void>> channels(setup_.count);
+  for (auto& channel : channels) channel = std::async(std::launch::async, [this] { Work(); });
+  for (const auto& channel : channels) {
+    while (channel.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) tick();
+  }
+  if (failure_) throw Error(*failure_);
+  return std::move(receipts_);
+}
+
+void Channels::Work() {
+  try {
+    while (!setup_.stop.stop_requested()) {
+      const int split = next_split_++;
+      if (split >= std::ssize(receipts_)) return;
+      receipts_[split] = MoveWithRetries(split);
+      ++splits_done_;
+    }
+  } catch (const std::exception&) {
+    // Later failures are only the other channels being stopped.
+    std::call_once(failed_, [this] { failure_ = CurrentError(); });
+    setup_.stop.request_stop();
+  }
+}
+
+Receipt Channels::MoveWithRetries(int split) {
+  for (Attempt attempt{.split = split, .part = setup_.splits[split].part};; ++attempt.number) {
+    const auto account = setup_.ledger.Open();
+    try {
+      return Move(attempt, account);
+    } catch (const Error& error) {
+      if (!setup_.retry_splits) throw;
+      PauseOrGiveUp(error, setup_.splits[split].label, attempt.number, setup_.settings,
+                    setup_.stop.get_token());
+    }
+    setup_.ledger.Withdraw(account);
+    ++retries_;
+  }
+}
+
+Receipt Channels::Move(const Attempt& attempt, Ledger::AttemptId account) {
+  const Split& split = setup_.splits[attempt.split];
+  const std::stop_token stop = setup_.stop.get_token();
+  Ledger& ledger = setup_.ledger;
+  Stopwatch watch;
+
+  const auto writer = setup_.sink.OpenWriter(attempt, stop);
+  ledger.Record({.for_target = watch.Lap()});
+  {
+    ReadAhead batches(
+        [&](std::stop_token token) { return setup_.source.OpenReader(split, batch_size_, std::move(token)); },
+        [&](Batch batch) { return setup_.path.Process(std::move(batch), *writer); }, setup_.cpu,
+        read_ahead_bytes_, stop);
+    for (int64_t rows_before = 0; auto pending = batches.Next();) {
+      Waits waits{.for_source = watch.Lap()};
+      ReadyBatch batch = pending->get();
+      // Judged before the write, so that a target which commits as it goes gets nothing past the limit.
+      AttachSource(batch.dirty, batch.source, split.label, rows_before);
+      ledger.Record(account, batch.counts, batch.dirty);
+      waits.for_cpu = watch.Lap();
+      waits.transforming = batch.seconds_transforming;
+
+      SleepUntil(std::max(row_throttle_.Book(batch.source.rows->num_rows()),
+                          byte_throttle_.Book(batch.counts.bytes_read)),
+                 stop);
+      waits.for_speed_limit = watch.Lap();
+      if (stop.stop_requested()) Throw(ErrorKind::kFatal, "the write was stopped");
+
+      if (const int64_t offered = batch.counts.rows_read - std::ssize(batch.dirty); offered > 0) {
+        began_writing_ = true;
+        auto refused = setup_.path.RefusedRows(writer->Write(batch.encoded), batch.kept);
+        AttachSource(refused, batch.source, split.label, rows_before);
+        ledger.Record(account, {.rows_written = offered - std::ssize(refused)}, refused);
+        FaultPoint("engine.batch_written");
+      }
+      waits.for_target = watch.Lap();
+      ledger.Record(waits);
+      rows_before += batch.source.rows->num_rows();
+    }
+  }
+  Waits waits{.for_source = watch.Lap()};
+  Receipt receipt = writer->Finish();
+  waits.for_target = watch.Lap();
+  ledger.Record(waits);
+  FaultPoint("engine.split_finished");
+  return receipt;
+}
+
+}  // namespace sluice::engine

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/reject.h"
+#include "contract/source.h"
+
+namespace sluice::engine {
+
+// The step at which a row left the pipeline.
+enum class Step { kRead, kTransform, kConvert, kWrite };
+
+std::string_view StepName(Step step);
+
+struct DirtyRow {
+  Step step = Step::kRead;
+  Reject reject;       // Its row counts in the batch as read.
+  std::string column;  // The source's name up to kTransform, the target's after.
+
+  // Filled in by AttachSource.
+  std::string values;  // A JSON object.
+  std::string origin;
+  int64_t bytes = 0;
+};
+
+// Gives each row its source values, exact and in a form that does not depend on the job's date
+// formats or zone. `rows_before` counts the rows of the split ahead of this batch.
+void AttachSource(std::vector<DirtyRow>& rows, const Batch& batch, std::string_view split,
+                  int64_t rows_before);
+
+// A JSON string. Bytes that are not UTF-8 become U+FFFD, so it is for messages and valid text only.
+std::string JsonString(std::string_view text);
+
+}  // namespace sluice::engine

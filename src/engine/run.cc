@@ -1,0 +1,124 @@
+#include "engine/run.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/log.h"
+#include "base/secrets.h"
+#include "base/thread_pool.h"
+#include "engine/reject_file.h"
+#include "engine/run_folder.h"
+#include "engine/transfer.h"
+
+namespace sluice::engine {
+namespace {
+
+constexpr Logger kLog{"JobContainer"};
+
+constexpr int64_t kDefaultMemory = 128 << 20;
+// With less, a channel's ORC stripes and Parquet row groups get too small to read well.
+constexpr int64_t kDefaultMemoryPerChannel = 32 << 20;
+
+void SaveReport(const Report& report, const RunRequest& request) {
+  const std::string json = ToJson(report);
+  ReplaceFile(report.report_file, json);
+  if (request.report_copy) ReplaceFile(*request.report_copy, json);
+}
+
+Context MakeContext(const job::Job& job, const RunRequest& request, const RunFolder& folder,
+                    ThreadPool& cpu) {
+  const job::ColumnDefaults& column = job.settings.column;
+  return {.run_id = folder.id(),
+          .channels = job.settings.channels,
+          .conventions = convert::Conventions({.datetime_format = column.datetime_format,
+                                               .date_format = column.date_format,
+                                               .time_format = column.time_format,
+                                               .extra_formats = column.extra_formats,
+                                               .time_zone = column.time_zone,
+                                               .encoding = column.encoding}),
+          .variables = job.variables,
+          .site_conf = request.site_conf,
+          .scratch = folder.scratch(),
+          .cpu = &cpu};
+}
+
+void RunTransfers(const RunRequest& request, const Plugins& plugins, const RunFolder& folder,
+                  RejectFile& rejects, Report& report) {
+  const job::Job job = request.load_job();
+  report.dry_run = job.settings.dry_run;
+  kLog.Info("Run {}", folder.id());
+
+  // Half of the memory is the writers', a quarter is for batches on their way, and the rest is slack.
+  const int64_t memory = request.memory_bytes.value_or(job.settings.memory_bytes.value_or(
+      std::max(kDefaultMemory, kDefaultMemoryPerChannel * job.settings.channels)));
+  ThreadPool cpu(AllowedCores());
+  Context context = MakeContext(job, request, folder, cpu);
+  context.memory_bytes = memory / 2;
+
+  // All are checked before the first one runs.
+  std::deque<Transfer> transfers;
+  for (int content = 0; content < std::ssize(job.transfers); ++content) {
+    transfers.emplace_back(job, content, plugins, context, memory / 4, rejects);
+  }
+  for (Transfer& transfer : transfers) {
+    try {
+      transfer.Run([&](const Progress& progress) {
+        Progress all = report.progress;
+        if (request.on_progress) request.on_progress(all += progress);
+      });
+    } catch (const std::exception&) {
+      const Error error = CurrentError();
+      const bool after_a_commit = !report.transfers.empty() && !report.dry_run;
+      transfer.AddTo(report);
+      if (!after_a_commit || error.kind() == ErrorKind::kDirtyLimit) throw;
+      Throw(ErrorKind::kFatal, "content[{}] failed, and the entries before it are committed: {}",
+            report.transfers.size() - 1, error.what());
+    }
+    transfer.AddTo(report);
+  }
+}
+
+void Mask(Report& report) {
+  if (report.error) report.error = Error(report.error->kind(), MaskSecrets(report.error->what()));
+  for (TransferReport& transfer : report.transfers) {
+    for (std::string* text : {&transfer.consistency, &transfer.method, &transfer.outcome})
+      *text = MaskSecrets(*text);
+  }
+}
+
+}  // namespace
+
+Report Run(const RunRequest& request, const Plugins& plugins) {
+  Report report{.job = std::filesystem::absolute(request.job_file),
+                .started = std::chrono::system_clock::now()};
+  std::optional<RunFolder> folder;
+  std::optional<RejectFile> rejects;
+  try {
+    folder.emplace();
+    report.run = folder->id();
+    report.report_file = folder->report_file();
+    report.rejects_file = folder->rejects_file();
+    // Both are written first, so that a killed run leaves a report, and a wrong path stops the run now.
+    SaveReport(report, request);
+    rejects.emplace(report.rejects_file, request.rejects_copy);
+    RunTransfers(request, plugins, *folder, *rejects, report);
+  } catch (const std::exception&) {
+    report.error = CurrentError();
+  }
+  report.ended = std::chrono::system_clock::now();
+  Mask(report);
+
+  // The outcome stands by now: failing a committed run would invite a retry that loads it twice.
+  const auto save_or_note = [&](const auto& save) {
+    try {
+      save();
+    } catch (const std::exception& error) {
+      report.notes.push_back(MaskSecrets(error.what()));
+    }
+  };
+  if (rejects) save_or_note([&] { rejects->Save(); });
+  if (folder) save_or_note([&] { SaveReport(report, request); });
+  return report;
+}
+
+}  // namespace sluice::engine

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace sluice::engine {
+
+// The folder of one run, <state>/runs/<id>, private to its owner. Making one prunes old ones.
+class RunFolder {
+ public:
+  RunFolder();
+  ~RunFolder();
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+
+  const std::string& id() const { return id_; }
+  std::filesystem::path report_file() const { return folder_ / "report.json"; }
+  std::filesystem::path rejects_file() const;
+  // Removed when the run ends, or by a later run if this one is killed.
+  const std::filesystem::path& scratch() const { return scratch_; }
+
+ private:
+  std::string id_;
+  std::filesystem::path folder_;
+  std::filesystem::path scratch_;
+  int lock_ = -1;
+};
+
+// Readers of `file` see its old text or the new, never a part.
+void ReplaceFile(const std::filesystem::path& file, std::string_view text);
+
+}  // namespace sluice::engine
