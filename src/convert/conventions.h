@@ -6,6 +6,9 @@
 
 namespace sluice::convert {
 
+class Charset;
+class TimeZone;
+
 // How a job writes dates as text, and the zone and charset that it assumes (DataX's `common.column`).
 // Cheap to copy, and thread-safe.
 class Conventions {
@@ -23,10 +26,12 @@ class Conventions {
   // Throws kBadJob for a pattern, zone or charset that it does not know.
   explicit Conventions(const Spelling& spelling);
 
-  struct Compiled;
-  const Compiled& compiled() const { return *compiled_; }
+  const Spelling& spelling() const;
+  const TimeZone& zone() const;    // convert/time_zone.h
+  const Charset& charset() const;  // convert/charset.h
 
  private:
+  struct Compiled;
   std::shared_ptr<const Compiled> compiled_;
 };
 
