@@ -1,1 +1,3 @@
-sluice_library(files sluice_contract sluice_formats sluice_storage)
+find_package(re2 REQUIRED)
+
+sluice_library(files sluice_contract sluice_formats sluice_storage re2::re2)

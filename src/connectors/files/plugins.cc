@@ -1,0 +1,12 @@
+#include "connectors/files/plugins.h"
+
+#include "connectors/files/write/writers.h"
+
+namespace sluice::files {
+
+void AddPlugins(Plugins& plugins) {
+  plugins.writers.push_back(HdfsWriter());
+  plugins.writers.push_back(TxtFileWriter());
+}
+
+}  // namespace sluice::files

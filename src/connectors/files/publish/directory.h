@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/storage.h"
+
+namespace sluice::files {
+
+// Every name that Sluice gives to its own files and directories starts with this. Hive and Spark skip them.
+inline constexpr std::string_view kHiddenPrefix = ".sluice-";
+
+struct Entry {
+  std::string name;
+  bool is_directory = false;
+  std::chrono::system_clock::time_point modified;  // By the file system's clock.
+};
+
+// One directory of a storage, with the operations that publishing is made of. They throw Error.
+class Directory {
+ public:
+  Directory(storage::Storage& storage, std::string path) : storage_(&storage), path_(std::move(path)) {}
+
+  storage::Storage& storage() const { return *storage_; }
+  const std::string& path() const { return path_; }
+  std::string url() const { return storage_->Url(path_); }
+  std::string PathOf(std::string_view name) const;
+  Directory Child(std::string_view name) const { return {*storage_, PathOf(name)}; }
+  Directory Parent() const;
+
+  bool Exists() const;
+  bool Holds(std::string_view name) const { return Child(name).Exists(); }
+  std::vector<Entry> List() const;  // In order of name.
+  std::string Read(std::string_view name) const;
+
+  void Create() const;  // With its parents.
+  void Write(std::string_view name, std::string_view content) const;
+  void Move(std::string_view name, const Directory& to, std::string_view new_name) const;
+  void RemoveFile(std::string_view name) const;
+  void RemoveTree() const;
+  void Sync() const { storage_->SyncDirectory(path_); }
+
+  // Sets its modification time to the file system's present. Fails if the directory is gone.
+  void Touch() const;
+
+ private:
+  storage::Storage* storage_;
+  std::string path_;
+};
+
+}  // namespace sluice::files

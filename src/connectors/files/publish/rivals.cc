@@ -1,0 +1,120 @@
+#include "connectors/files/publish/rivals.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+
+#include "base/error.h"
+#include "base/fault_point.h"
+#include "base/log.h"
+#include "connectors/files/publish/swap.h"
+
+namespace sluice::files {
+namespace {
+
+constexpr Logger kLog{"FileWriter"};
+
+// Nobody waits for a run with another fileName, so it is given time to outlast any outage.
+constexpr std::chrono::hours kBystanderExpiry{1};
+constexpr std::chrono::milliseconds kPollInterval{250};
+
+struct Rival {
+  Holder holder;
+  std::string name;
+  std::chrono::system_clock::time_point renewed;
+  bool dead = false;
+};
+
+// `self` has just created or touched its directory, whose time is therefore the file system's present.
+std::vector<Rival> FindRivals(const Directory& target, const Holder& self) {
+  const auto entries = target.List();
+  const auto own = std::ranges::find(entries, self.Name(), &Entry::name);
+  if (own == entries.end()) Throw(ErrorKind::kFatal, "{} is gone", target.Child(self.Name()).url());
+
+  std::vector<Rival> rivals;
+  for (const auto& entry : entries) {
+    auto holder = Holder::FromName(entry.name);
+    if (!holder || entry.name == own->name) continue;
+    const auto expiry = holder->subject == self.subject ? kLockExpiry : kBystanderExpiry;
+    const bool dead = own->modified - entry.modified > expiry || holder->IsKnownDead();
+    rivals.push_back(
+        {.holder = std::move(*holder), .name = entry.name, .renewed = entry.modified, .dead = dead});
+  }
+  return rivals;
+}
+
+// False if another run got there first.
+bool Clear(const Directory& target, const Rival& rival) {
+  // Under its new name it stays a lock on the same files, and is cleared in turn if this run dies.
+  const std::string name = Holder::ThisProcess(rival.holder.subject, rival.holder.exclusive).Name();
+  const Directory taken = target.Child(name);
+  try {
+    target.Move(rival.name, target, name);
+    FaultPoint("files.lock_taken_over");
+    if (IsSwapping(taken)) {
+      kLog.Warn("process {} on {} stopped while publishing in {}; undoing that", rival.holder.pid,
+                rival.holder.host, target.url());
+      taken.Touch();
+      UndoSwap(taken);
+    }
+  } catch (const Error&) {
+    if (target.Holds(rival.name) || taken.Exists()) throw;
+    return false;
+  }
+  taken.RemoveTree();
+  kLog.Info("cleared what process {} on {} left in {}", rival.holder.pid, rival.holder.host, target.url());
+  return true;
+}
+
+void ClearBystander(const Directory& target, const Rival& rival) {
+  try {
+    Clear(target, rival);
+  } catch (const Error& error) {
+    kLog.Warn("cannot clear what another job left in {}: {}", target.url(), error.what());
+  }
+}
+
+// Appends go on side by side. But one caught publishing may be this job's killed attempt, and one
+// that has just vanished may be in a third run's hands.
+bool IsInTheWay(const Directory& target, const Holder& self, const Rival& rival) {
+  return self.exclusive || rival.holder.exclusive || IsSwapping(target.Child(rival.name)) ||
+         !target.Holds(rival.name);
+}
+
+}  // namespace
+
+std::optional<Holder> SettleRivals(const Directory& target, const Holder& self, const std::stop_token& stop) {
+  std::map<std::string, std::chrono::system_clock::time_point> awaited;
+  for (bool first_look = true;; first_look = false) {
+    bool settled = true;
+    for (const auto& rival : FindRivals(target, self)) {
+      if (rival.holder.subject != self.subject) {
+        if (rival.dead && first_look) ClearBystander(target, rival);
+      } else if (rival.dead) {
+        if (!Clear(target, rival)) settled = false;
+      } else if (IsInTheWay(target, self, rival)) {
+        settled = false;
+        const auto [seen, is_new] = awaited.try_emplace(rival.name, rival.renewed);
+        if (is_new) {
+          kLog.Info("process {} on {} holds {}; waiting up to {} s to see whether it is alive",
+                    rival.holder.pid, rival.holder.host, target.Child(rival.name).url(), kLockExpiry.count());
+        }
+        const bool alive = seen->second != rival.renewed;
+        if (alive && (self.exclusive || rival.holder.exclusive)) return rival.holder;
+      }
+    }
+    if (settled) return std::nullopt;
+    if (!Pause(kPollInterval, stop)) Throw(ErrorKind::kFatal, "stopped waiting for {}", target.url());
+    target.Child(self.Name()).Touch();
+  }
+}
+
+bool Pause(std::chrono::milliseconds time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+  return !stop.stop_requested();
+}
+
+}  // namespace sluice::files

@@ -1,0 +1,129 @@
+#include "connectors/files/publish/staging.h"
+
+#include <chrono>
+#include <random>
+#include <utility>
+
+#include "base/error.h"
+#include "base/fault_point.h"
+#include "base/log.h"
+#include "connectors/files/publish/rivals.h"
+#include "connectors/files/publish/swap.h"
+
+namespace sluice::files {
+namespace {
+
+constexpr Logger kLog{"FileWriter"};
+
+}  // namespace
+
+Staging::Staging(Directory target, std::string file_name, bool exclusive)
+    : target_(std::move(target)),
+      file_name_(std::move(file_name)),
+      holder_(Holder::ThisProcess(SubjectOf(file_name_), exclusive)) {}
+
+Directory Staging::directory() const {
+  const std::scoped_lock lock(mutex_);
+  return target_.Child(holder_.Name());
+}
+
+std::string Staging::PathFor(std::string_view name) const { return directory().PathOf(StagedName(name)); }
+
+// Each run makes its directory first and looks for others second, so of any two, one sees the other.
+void Staging::Acquire(const std::stop_token& stop) {
+  Announce();
+  renewer_ = std::jthread([this](const std::stop_token& released) { Renew(released); });
+  FaultPoint("files.lock_announced");
+
+  if (const auto rival = SettleRivals(target_, holder_, stop)) {
+    Release();
+    // Two that have given way to each other must not come back in step.
+    Pause(std::chrono::milliseconds(std::random_device()() % 500), stop);
+    Throw(ErrorKind::kTransient,
+          "another run (process {} on {}) is writing the files '{}' in {}. Wait for it to end, or give this "
+          "job another fileName",
+          rival->pid, rival->host, file_name_, target_.url());
+  }
+  FaultPoint("files.lock_acquired");
+}
+
+void Staging::Announce() {
+  for (Directory level = target_; level.path() != "/" && !level.Exists(); level = level.Parent()) {
+    created_.push_back(level);
+  }
+  announced_ = true;
+  try {
+    directory().Create();
+  } catch (const Error& error) {
+    Throw(error.kind() == ErrorKind::kTransient ? error.kind() : ErrorKind::kBadJob, "cannot write in {}: {}",
+          target_.url(), error.what());
+  }
+  for (const auto& level : created_) level.Parent().Sync();
+}
+
+void Staging::Renew(const std::stop_token& stop) const {
+  while (Pause(kLockRenewal, stop)) {
+    try {
+      directory().Touch();
+    } catch (const Error& error) {
+      // The next try may work. If the lock is lost meanwhile, the run's next step fails.
+      kLog.Debug("cannot renew the lock: {}", error.what());
+    }
+  }
+}
+
+void Staging::CheckStillHeld() const {
+  if (const Directory own = directory(); !own.Exists()) {
+    Throw(ErrorKind::kFatal,
+          "this run has lost its lock and publishes nothing: {} is gone. Another run takes over from one "
+          "that is paused or cut off for more than {} s; see whether that run loaded the data",
+          own.url(), kLockExpiry.count());
+  }
+}
+
+void Staging::Publish(const std::vector<std::string>& added, const std::vector<std::string>& removed) {
+  try {
+    Swap(directory(), added, removed);
+  } catch (const Error& error) {
+    try {
+      RollBack();
+    } catch (const Error& second) {
+      Throw(ErrorKind::kFatal,
+            "publishing in {} was interrupted: {}. Undoing it failed: {}. The next run undoes it, unless {} "
+            "holds .sluice-committed, which means that the load is complete",
+            target_.url(), error.what(), second.what(), directory().url());
+    }
+    if (!published_) throw;
+    kLog.Warn("the files are published in spite of this: {}", error.what());
+  }
+  published_ = true;
+}
+
+// Finds out how far a swap got, and undoes it unless it was committed.
+void Staging::RollBack() {
+  CheckStillHeld();
+  // Under a new name, so that a request which timed out cannot take effect later.
+  Holder renamed = Holder::ThisProcess(holder_.subject, holder_.exclusive);
+  target_.Move(holder_.Name(), target_, renamed.Name());
+  {
+    const std::scoped_lock lock(mutex_);
+    holder_ = std::move(renamed);
+  }
+  if (IsSwapping(directory())) UndoSwap(directory());
+  published_ = IsCommitted(directory());
+}
+
+void Staging::Release() {
+  renewer_ = {};
+  if (!std::exchange(announced_, false)) return;
+  if (published_) return directory().RemoveTree();
+
+  if (directory().Exists()) {
+    if (IsSwapping(directory())) RollBack();
+    if (IsCommitted(directory())) kLog.Warn("the load is complete after all: do not run it again");
+    directory().RemoveTree();
+  }
+  for (const auto& level : created_) level.storage().RemoveDirectoryIfEmpty(level.path());
+}
+
+}  // namespace sluice::files

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "connectors/files/publish/directory.h"
+#include "connectors/files/publish/holder.h"
+
+namespace sluice::files {
+
+// One run's hidden directory inside the target. It is the run's lock as well, renewed in the
+// background. docs/writing-files.md describes the protocol.
+class Staging {
+ public:
+  // An `exclusive` run shares its `file_name` in the target with no other run.
+  Staging(Directory target, std::string file_name, bool exclusive);
+
+  // Takes the lock and undoes what dead runs have left. Throws kTransient if a live run is in the way.
+  void Acquire(const std::stop_token& stop);
+
+  // Where to write the file that will be published as `name`.
+  std::string PathFor(std::string_view name) const;
+
+  // All or nothing. After a kTransient error the target is as before, and it may be called again.
+  void Publish(const std::vector<std::string>& added, const std::vector<std::string>& removed);
+
+  // Throws kFatal if another run has taken the lock, which explains any other failure.
+  void CheckStillHeld() const;
+
+  // Removes the directory and, unless something was published, those that were created for it.
+  void Release();
+
+ private:
+  Directory directory() const;
+  void Announce();
+  void Renew(const std::stop_token& stop) const;
+  void RollBack();
+
+  const Directory target_;
+  const std::string file_name_;
+  std::vector<Directory> created_;  // Innermost first.
+  bool announced_ = false;
+  bool published_ = false;
+
+  mutable std::mutex mutex_;  // Guards changes to holder_ against other threads' reads.
+  Holder holder_;
+  std::jthread renewer_;
+};
+
+}  // namespace sluice::files

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/files/publish/directory.h"
+
+// Exchanges files between a staging directory and its parent, the target, as one transaction.
+// Every step is a rename with one end in the staging directory. So whoever renames that directory
+// has stopped its former holder for good, even one that is only paused.
+namespace sluice::files {
+
+// What a file that will be published as `name` is called until then.
+std::string StagedName(std::string_view name);
+
+// Records the intent, brings in the `added` files, takes out the `removed` ones, and commits.
+void Swap(const Directory& staging, const std::vector<std::string>& added,
+          const std::vector<std::string>& removed);
+
+// Whether a swap has begun and has been neither committed nor undone.
+bool IsSwapping(const Directory& staging);
+bool IsCommitted(const Directory& staging);
+
+// Puts every file of such a swap back where it was. May be interrupted and repeated.
+void UndoSwap(const Directory& staging);
+
+}  // namespace sluice::files

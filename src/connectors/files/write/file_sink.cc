@@ -1,0 +1,192 @@
+#include "connectors/files/write/file_sink.h"
+
+#include <arrow/filesystem/filesystem.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "base/arrow_status.h"
+#include "base/fault_point.h"
+#include "base/log.h"
+#include "connectors/files/publish/staging.h"
+#include "connectors/files/write/file_names.h"
+
+namespace sluice::files {
+namespace {
+
+constexpr Logger kLog{"FileWriter"};
+
+// Its receipt is the file's id as a JSON string, or null where there is nothing to publish.
+class FileWriter final : public Writer {
+ public:
+  FileWriter(const FileSinkSpec& spec, const std::shared_ptr<arrow::Schema>& schema,
+             arrow::fs::FileSystem& files, const Staging& staging, formats::EncoderResources resources)
+      : destination_(spec.destination), files_(files), staging_(staging), id_(NewFileId()) {
+    path_ = staging.PathFor(FileNameOf(destination_, id_));
+    WhileHeld([&] { out_ = Unwrap(files.OpenOutputStream(path_)); });
+    resources.out = out_;
+    encoder_ = spec.format->NewFile(schema, std::move(resources));
+  }
+
+  // Frees the space for the next attempt. Whatever is left goes with the staging directory.
+  ~FileWriter() override {
+    encoder_.reset();
+    if (!out_->closed()) std::ignore = files_.DeleteFile(path_);
+  }
+
+  Encoded Encode(std::shared_ptr<arrow::RecordBatch> rows) const override {
+    Encoded encoded{.rows = std::move(rows)};
+    encoded.payload = encoder_->Encode(encoded.rows, encoded.rejects);
+    return encoded;
+  }
+
+  std::vector<Reject> Write(const Encoded& batch) override {
+    FaultPoint("files.write");
+    WhileHeld([&] { encoder_->Append(batch.payload); });
+    return {};
+  }
+
+  Receipt Finish() override {
+    int64_t size = 0;
+    WhileHeld([&] {
+      encoder_->Finish();
+      size = Unwrap(out_->Tell());
+      Check(out_->Close());
+    });
+    FaultPoint("files.file_closed");
+    return size > 0 || destination_.keeps_empty_files ? fmt::format("\"{}\"", id_) : "null";
+  }
+
+ private:
+  template <typename Step>
+  void WhileHeld(const Step& step) const {
+    try {
+      step();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kTransient) staging_.CheckStillHeld();
+      throw;
+    }
+  }
+
+  const Destination& destination_;
+  arrow::fs::FileSystem& files_;
+  const Staging& staging_;
+  std::string id_;
+  std::string path_;
+  std::shared_ptr<arrow::io::OutputStream> out_;
+  std::unique_ptr<formats::FileEncoder> encoder_;
+};
+
+class FileSink final : public Sink {
+ public:
+  FileSink(FileSinkSpec spec, const Context& context) : spec_(std::move(spec)), context_(context) {}
+
+  std::vector<convert::TargetColumn> Resolve(const arrow::Schema& source) override {
+    auto columns = spec_.columns(source);
+    arrow::FieldVector fields;
+    for (int i = 0; const auto& column : columns) {
+      fields.push_back(
+          arrow::field(column.name, column.type ? column.type : source.field(i)->type(), column.nullable));
+      ++i;
+    }
+    schema_ = arrow::schema(std::move(fields));
+
+    storage_ = spec_.open_storage();
+    if (Unwrap(storage_->files().GetFileInfo(target().path())).IsFile()) {
+      Throw(ErrorKind::kBadJob, "{} is a file, and the writer's path must be a directory", target().url());
+    }
+    return columns;
+  }
+
+  WritePlan Prepare(const Load& load) override {
+    const Destination& destination = spec_.destination;
+    memory_per_file_ = context_.memory_bytes / std::max(load.writers, 1);
+    staging_.emplace(target(), destination.file_name, destination.mode != WriteMode::kAppend);
+    staging_->Acquire(context_.stop);
+    // Only now, since the files in the way may have been a killed run's.
+    if (destination.mode == WriteMode::kNonConflict) RefuseConflict(ErrorKind::kBadJob);
+    return {.method = "hidden staging, then renames", .speed_hint = "a lighter `compress`, or more cores"};
+  }
+
+  std::unique_ptr<Writer> OpenWriter(const Attempt& /*attempt*/, std::stop_token /*stop*/) override {
+    return std::make_unique<FileWriter>(
+        spec_, schema_, storage_->files(), *staging_,
+        formats::EncoderResources{.cpu = context_.cpu, .memory_bytes = memory_per_file_});
+  }
+
+  Committed Commit(const std::vector<Receipt>& receipts) override {
+    if (committed_) return *committed_;
+    staging_->CheckStillHeld();
+
+    const Destination& destination = spec_.destination;
+    std::vector<std::string> added;
+    for (const std::string_view receipt : receipts) {
+      if (receipt != "null") added.push_back(FileNameOf(destination, receipt.substr(1, receipt.size() - 2)));
+    }
+    OldFiles old;
+    if (destination.mode == WriteMode::kNonConflict) RefuseConflict(ErrorKind::kFatal);
+    if (destination.mode == WriteMode::kTruncate) old = FindOldFiles(destination, target().List());
+
+    staging_->Publish(added, old.matching);
+    committed_ = Describe(added, old);
+    try {
+      staging_->Release();
+    } catch (const Error& error) {
+      kLog.Warn("the files are published, and the next run will clear the staging: {}", error.what());
+    }
+    return *committed_;
+  }
+
+  void Abort() override {
+    if (staging_) staging_->Release();
+  }
+
+ private:
+  Directory target() const { return {*storage_, spec_.destination.directory}; }
+
+  void RefuseConflict(ErrorKind kind) const {
+    const auto old = FindOldFiles(spec_.destination, target().List());
+    if (old.matching.empty()) return;
+    Throw(kind,
+          "writeMode is nonConflict, and {} already holds {}. Remove what is there, or use another "
+          "fileName or writeMode",
+          target().url(), ListNames(old.matching));
+  }
+
+  Committed Describe(const std::vector<std::string>& added, const OldFiles& old) const {
+    const std::string url = target().url();
+    Committed result{
+        .summary = fmt::format("published {} file{} in {}", added.size(), added.size() == 1 ? "" : "s", url)};
+    for (const auto& name : added) result.files.push_back(target().Child(name).url());
+    if (!old.matching.empty()) {
+      result.summary += fmt::format(", removed {}", old.matching.size());
+      kLog.Info("truncate removed {}", ListNames(old.matching));
+    }
+    if (!old.foreign.empty()) {
+      kLog.Warn("truncate removed what matches fileName but was not written by this job: {}",
+                ListNames(old.foreign));
+    }
+    if (!old.others.empty()) {
+      kLog.Warn("truncate removes only the files of fileName '{}', so readers of {} also see {}",
+                spec_.destination.file_name, url, ListNames(old.others));
+    }
+    return result;
+  }
+
+  const FileSinkSpec spec_;
+  const Context& context_;
+  std::shared_ptr<arrow::Schema> schema_;
+  int64_t memory_per_file_ = 0;
+  std::unique_ptr<storage::Storage> storage_;
+  std::optional<Staging> staging_;
+  std::optional<Committed> committed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> MakeFileSink(FileSinkSpec spec, const Context& context) {
+  return std::make_unique<FileSink>(std::move(spec), context);
+}
+
+}  // namespace sluice::files

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "contract/plugin.h"
+
+namespace sluice::files {
+
+Plugin<Sink> HdfsWriter();
+Plugin<Sink> TxtFileWriter();
+
+}  // namespace sluice::files
