@@ -1,0 +1,56 @@
+"""What the benchmark times. A target is the most that Sluice's time may be over the tool's."""
+
+from dataclasses import dataclass, replace
+
+from bench.ends import FromMysql, FromPostgresql, FromText, ToFiles, ToHdfs, ToMysql, ToPostgresql
+from bench.tables import DECIMALS, DIRTY, LONG, ORDERS, SPARSE, WIDE, Table
+
+
+@dataclass
+class Route:
+    name: str
+    table: Table
+    source: object
+    sink: object
+    target: float | None = None
+    peers: tuple[str, ...] = ()
+
+
+MILLION = ORDERS.head(1_000_000)
+DATAX = ("datax",)
+
+MAIN = [
+    Route("mysql-orc", ORDERS, FromMysql(), ToFiles("orc"), 1.4, DATAX),
+    Route("mysql-orc-snappy", ORDERS, FromMysql(), ToFiles("orc", "snappy"), 1.4, ("spark",)),
+    Route("mysql-parquet", ORDERS, FromMysql(), ToFiles("parquet", "snappy"), 1.3, ("datax", "spark")),
+    Route("mysql-gzip", ORDERS, FromMysql(), ToFiles("text", "gzip"), 2.0, DATAX),
+    Route("mysql-orc-small", ORDERS.head(1000), FromMysql(), ToFiles("orc"), 8, DATAX),
+    Route("mysql-orc-hdfs", ORDERS, FromMysql(), ToHdfs("orc"), 1.0),
+    Route("postgresql-orc", ORDERS, FromPostgresql(), ToFiles("orc"), 1.2, DATAX),
+    Route("mysql-postgresql", MILLION, FromMysql(), ToPostgresql(), 1.0, DATAX),
+    Route("mysql-upsert", MILLION, FromMysql(), ToMysql("update", present_every=10), 1.6, DATAX),
+    Route("text-mysql", MILLION, FromText(), ToMysql(), 1.1, DATAX),
+    Route("text-mysql-no-infile", MILLION, FromText(), ToMysql(local_infile=False)),
+    Route("text-parquet", ORDERS, FromText(), ToFiles("parquet", "snappy"), 1.0),
+]
+
+SHAPES = [
+    Route("wide-orc", WIDE, FromMysql(), ToFiles("orc")),
+    Route("wide-parquet", WIDE, FromMysql(), ToFiles("parquet")),
+    Route("long-values-orc", LONG, FromMysql(), ToFiles("orc")),
+    Route("long-values-parquet", LONG, FromMysql(), ToFiles("parquet")),
+    Route("sparse-orc", SPARSE, FromMysql(), ToFiles("orc")),
+    Route("decimals-orc", DECIMALS, FromMysql(), ToFiles("orc")),
+    Route("decimals-postgresql", DECIMALS, FromMysql(), ToPostgresql()),
+    Route("dirty-orc", DIRTY, FromMysql(), ToFiles("orc")),
+    Route("duplicates-mysql", MILLION, FromText(), ToMysql(present_every=100)),
+    Route("small-files-parquet", MILLION, FromText(files=10_000), ToFiles("parquet")),
+    Route("mysql-bzip2", MILLION, FromMysql(), ToFiles("text", "bzip2")),
+    Route("delay-mysql-orc", MILLION, FromMysql(delay_ms=20), ToFiles("orc")),
+    Route("delay-text-mysql", MILLION, FromText(), ToMysql(delay_ms=20)),
+    Route("delay-mysql-upsert", MILLION, FromMysql(), ToMysql("update", delay_ms=20, present_every=10)),
+    Route("tenfold-orc", replace(ORDERS, repeats=10), FromMysql(), ToFiles("orc")),
+    Route("tenfold-parquet", replace(ORDERS, repeats=10), FromMysql(), ToFiles("parquet")),
+]
+
+GROUPS = {"main": MAIN, "shapes": SHAPES, **{route.name: [route] for route in MAIN + SHAPES}}
