@@ -1,1 +1,6 @@
-sluice_library(formats sluice_convert)
+find_package(Parquet REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(BZip2 REQUIRED)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+
+sluice_library(formats sluice_convert Parquet::parquet_shared PkgConfig::isal ZLIB::ZLIB BZip2::BZip2)
