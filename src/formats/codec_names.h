@@ -18,7 +18,8 @@ const auto& FindCodec(const Codecs& codecs, std::string_view name, std::string_v
     if (name.empty() || EqualsIgnoreCase(name, codec.name)) return codec;
   }
   Throw(ErrorKind::kBadJob, "{} files cannot be compressed with {}; set compress to one of: {}", format,
-        Excerpt(name), fmt::join(codecs | std::views::transform([](auto& codec) { return codec.name; }), ", "));
+        Excerpt(name),
+        fmt::join(codecs | std::views::transform([](auto& codec) { return codec.name; }), ", "));
 }
 
 }  // namespace sluice::formats

@@ -104,11 +104,11 @@ void ColumnarEncoder::SubmitPiece() {
   std::vector<std::shared_ptr<SharedDictionary>> dictionaries;
   dictionaries.reserve(group_.size());
   for (const ColumnChunk& column : group_) dictionaries.push_back(column.dictionary);
-  // The dictionaries refer to the schema's types.
   tasks_.Submit(std::exchange(piece_bytes_, 0),
                 [schema = schema_, slices = std::exchange(piece_, {}), rows = std::exchange(piece_rows_, 0),
-                 dictionaries = std::move(dictionaries),
-                 encode_page = encode_page_] { return EncodePiece(slices, rows, dictionaries, encode_page); });
+                 dictionaries = std::move(dictionaries), encode_page = encode_page_] {
+                  return EncodePiece(*schema, slices, rows, dictionaries, encode_page);
+                });
 }
 
 // The first piece decides for its group. Where it misleads, the dictionary's growth ends the group early.
@@ -123,13 +123,14 @@ void ColumnarEncoder::StartGroup() {
 }
 
 ColumnarEncoder::EncodedPiece ColumnarEncoder::EncodePiece(
-    std::span<const Slice> slices, int64_t rows, std::span<const std::shared_ptr<SharedDictionary>> dictionaries,
-    const PageEncoder& encode_page) {
+    const arrow::Schema& schema, std::span<const Slice> slices, int64_t rows,
+    std::span<const std::shared_ptr<SharedDictionary>> dictionaries, const PageEncoder& encode_page) {
   EncodedPiece piece{.pages = std::vector<Page>(dictionaries.size())};
   for (int column = 0; column < std::ssize(dictionaries); ++column) {
     Page& page = piece.pages[column];
     const Values values = GatherValues(slices, column);
     if (values.size() < rows) page.validity = GatherValidity(slices, column, rows);
+    const bool nullable = schema.field(column)->nullable();
     if (dictionaries[column]) {
       Dictionary local(values.type());
       std::vector<uint32_t> ids = local.Add(values);
@@ -138,10 +139,10 @@ ColumnarEncoder::EncodedPiece ColumnarEncoder::EncodePiece(
       for (uint32_t& id : ids) id = shared_ids[id];
       piece.memory_bytes += 2 * growth;  // It is copied once more when it is written.
       page.statistics = Statistics::Of(values, local.entries(), rows);
-      encode_page(values, &ids, page);
+      encode_page({values, &ids, nullable}, page);
     } else {
       page.statistics = Statistics::Of(values, values, rows);
-      encode_page(values, nullptr, page);
+      encode_page({values, nullptr, nullable}, page);
     }
     piece.memory_bytes += MemoryBytes(page);
   }

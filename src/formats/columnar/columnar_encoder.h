@@ -23,6 +23,12 @@ struct Page {
   int64_t uncompressed_bytes = 0;            // Parquet's.
 };
 
+struct PageInput {
+  const Values& values;
+  const std::vector<uint32_t>* ids = nullptr;  // The values' numbers, where the column has a dictionary.
+  bool nullable = true;
+};
+
 // One column of an ORC stripe or a Parquet row group.
 struct ColumnChunk {
   std::shared_ptr<SharedDictionary> dictionary;  // Null where the pages hold the values themselves.
@@ -41,9 +47,8 @@ class ColumnarEncoder : public FileEncoder {
   void Finish() final;
 
  protected:
-  // Completes a page that has its statistics and validity. `ids`, if given, are the values' numbers
-  // in the dictionary. Runs on the pool and may outlive the encoder.
-  using PageEncoder = std::function<void(const Values& values, const std::vector<uint32_t>* ids, Page& page)>;
+  // Completes a page that has its statistics and validity. Runs on the pool and may outlive the encoder.
+  using PageEncoder = std::function<void(const PageInput& input, Page& page)>;
 
   ColumnarEncoder(std::shared_ptr<arrow::Schema> schema, const EncoderResources& resources,
                   PageEncoder encode_page);
@@ -63,7 +68,7 @@ class ColumnarEncoder : public FileEncoder {
     int64_t memory_bytes = 0;
   };
 
-  static EncodedPiece EncodePiece(std::span<const Slice> slices, int64_t rows,
+  static EncodedPiece EncodePiece(const arrow::Schema& schema, std::span<const Slice> slices, int64_t rows,
                                   std::span<const std::shared_ptr<SharedDictionary>> dictionaries,
                                   const PageEncoder& encode_page);
 

@@ -19,8 +19,8 @@ uint64_t Hash(UInt128 key) { return Mix(static_cast<uint64_t>(key), static_cast<
 UInt128 LoadShort(const char* text, size_t size) {
   const size_t inner = size >> 3 << 2;
   const uint64_t front = Load<uint32_t>(text) | uint64_t{Load<uint32_t>(text + inner)} << 32;
-  const uint64_t back =
-      Load<uint32_t>(text + size - 4) | uint64_t{Load<uint32_t>(text + size - 4 - inner)} << 32;
+  const uint64_t back = Load<uint32_t>(text + size - 4) | uint64_t{Load<uint32_t>(text + size - 4 - inner)}
+                                                              << 32;
   return UInt128{front} << 64 | back;
 }
 

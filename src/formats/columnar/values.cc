@@ -96,7 +96,8 @@ std::shared_ptr<arrow::Buffer> GatherValidity(std::span<const Slice> slices, int
   for (const Slice& slice : slices) {
     const arrow::ArrayData& array = *slice.batch->column_data()[column];
     if (const uint8_t* valid = ValidityOf(array)) {
-      arrow::internal::CopyBitmap(valid, array.offset + slice.offset, slice.length, bitmap->mutable_data(), row);
+      arrow::internal::CopyBitmap(valid, array.offset + slice.offset, slice.length, bitmap->mutable_data(),
+                                  row);
     } else {
       arrow::bit_util::SetBitsTo(bitmap->mutable_data(), row, slice.length, true);
     }

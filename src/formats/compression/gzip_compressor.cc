@@ -13,7 +13,8 @@ using namespace std::string_view_literals;
 // RFC 1952. Deflate blocks that end on a byte can follow each other, and CRCs can be combined.
 class GzipCompressor final : public StreamCompressor {
  public:
-  explicit GzipCompressor(const EncoderResources& resources) : StreamCompressor(resources, 1 << 20, Compress) {}
+  explicit GzipCompressor(const EncoderResources& resources)
+      : StreamCompressor(resources, 1 << 20, Compress) {}
 
  private:
   static Block Compress(std::span<const std::string_view> inputs) {

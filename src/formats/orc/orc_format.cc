@@ -88,7 +88,9 @@ class OrcEncoder final : public ColumnarEncoder {
   }
 
  private:
-  bool AllowsDictionary(const arrow::DataType& type) const override { return type.id() == arrow::Type::STRING; }
+  bool AllowsDictionary(const arrow::DataType& type) const override {
+    return type.id() == arrow::Type::STRING;
+  }
 
   void WriteGroup(const std::vector<ColumnChunk>& columns, int64_t rows) override {
     StartOnce();
@@ -123,7 +125,8 @@ class OrcEncoder final : public ColumnarEncoder {
     Check(out_->Write(std::string(end.view()) + static_cast<char>(end.view().size())));
   }
 
-  void AddStatistics(Message& message, int field, const std::vector<Statistics>& columns, int64_t rows) const {
+  void AddStatistics(Message& message, int field, const std::vector<Statistics>& columns,
+                     int64_t rows) const {
     message.Child(field, DescribeRoot(rows));
     for (int i = 0; i < schema().num_fields(); ++i) {
       message.Child(field, DescribeColumn(columns[i], *schema().field(i)->type()));

@@ -83,9 +83,10 @@ int64_t StoredNanos(int64_t micros) {
 
 }  // namespace
 
-void EncodePage(BlockCodec codec, const Values& values, const std::vector<uint32_t>* ids, Page& page) {
-  if (ids != nullptr) {
-    page.data = IntegerStream(codec, std::span(*ids), Sign::kUnsigned, std::identity());
+void EncodePage(BlockCodec codec, const PageInput& input, Page& page) {
+  const Values& values = input.values;
+  if (input.ids != nullptr) {
+    page.data = IntegerStream(codec, std::span(*input.ids), Sign::kUnsigned, std::identity());
     return;
   }
   switch (values.type_id()) {
@@ -110,10 +111,10 @@ void EncodePage(BlockCodec codec, const Values& values, const std::vector<uint32
       EncodeDecimals(codec, values, page);
       break;
     case arrow::Type::TIMESTAMP:
-      page.data =
-          IntegerStream(codec, values.as<int64_t>(), Sign::kSigned, [](int64_t v) { return StoredSeconds(v); });
-      page.secondary =
-          IntegerStream(codec, values.as<int64_t>(), Sign::kUnsigned, [](int64_t v) { return StoredNanos(v); });
+      page.data = IntegerStream(codec, values.as<int64_t>(), Sign::kSigned,
+                                [](int64_t v) { return StoredSeconds(v); });
+      page.secondary = IntegerStream(codec, values.as<int64_t>(), Sign::kUnsigned,
+                                     [](int64_t v) { return StoredNanos(v); });
       break;
     default:
       values.VisitIntegers(

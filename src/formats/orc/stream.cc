@@ -25,7 +25,9 @@ void StreamWriter::Write(std::string_view bytes) {
   pending_.Append(bytes);
 }
 
-StreamWriter::Position StreamWriter::position() const { return {blocks_.view().size(), pending_.view().size()}; }
+StreamWriter::Position StreamWriter::position() const {
+  return {blocks_.view().size(), pending_.view().size()};
+}
 
 std::shared_ptr<arrow::Buffer> StreamWriter::Finish() {
   if (pending_.size() > 0) WriteBlock(pending_.view());

@@ -96,9 +96,10 @@ class Assembler {
 
     Message entries;
     for (const Stride& stride : strides_) {
-      entries.Child(index::kEntry, Message()
-                                       .Packed(index::kEntryPositions, stride.positions)
-                                       .Child(index::kEntryStatistics, DescribeColumn(stride.statistics, type)));
+      entries.Child(index::kEntry,
+                    Message()
+                        .Packed(index::kEntryPositions, stride.positions)
+                        .Child(index::kEntryStatistics, DescribeColumn(stride.statistics, type)));
     }
     AddStream(kRowIndex, {Compress(codec_, entries.view())});
   }
@@ -143,12 +144,12 @@ class Assembler {
   void AddDictionary(const Values& entries) {
     AddPages(kData, &Page::data, Layout::kRuns);
     Page page;
-    EncodePage(codec_, entries, nullptr, page);
+    EncodePage(codec_, {entries}, page);
     AddStream(kLength, {page.secondary});
     AddStream(kDictionaryData, {page.data});
-    encodings_.Child(
-        footer::kColumns,
-        Message().Unsigned(encoding::kKind, kDictionaryV2).Unsigned(encoding::kDictionarySize, entries.size()));
+    encodings_.Child(footer::kColumns, Message()
+                                           .Unsigned(encoding::kKind, kDictionaryV2)
+                                           .Unsigned(encoding::kDictionarySize, entries.size()));
   }
 
   // Each page starts a block and a run, so a position is only the length of the pages before it.
@@ -209,7 +210,9 @@ class Assembler {
       (is_index ? stripe_.index : stripe_.data).push_back(buffer);
     }
     Message message;
-    message.Unsigned(stream::kKind, kind).Unsigned(stream::kColumn, column_).Unsigned(stream::kLength, length);
+    message.Unsigned(stream::kKind, kind)
+        .Unsigned(stream::kColumn, column_)
+        .Unsigned(stream::kLength, length);
     (is_index ? index_streams_ : data_streams_).Child(footer::kStreams, message);
   }
 

@@ -12,13 +12,15 @@ namespace sluice::formats::parquet {
 namespace {
 
 using ::parquet::LogicalType;
+using ::parquet::Repetition;
 using ::parquet::Type;
 
 ::parquet::schema::NodePtr DescribeField(const arrow::Field& field) {
   const auto node = [&](Type::type physical, const std::shared_ptr<const LogicalType>& logical = nullptr,
                         int length = -1) {
-    return ::parquet::schema::PrimitiveNode::Make(field.name(), ::parquet::Repetition::OPTIONAL,
-                                                  logical ? logical : LogicalType::None(), physical, length);
+    return ::parquet::schema::PrimitiveNode::Make(
+        field.name(), field.nullable() ? Repetition::OPTIONAL : Repetition::REQUIRED,
+        logical ? logical : LogicalType::None(), physical, length);
   };
   const arrow::DataType& type = *field.type();
   switch (type.id()) {
@@ -49,8 +51,9 @@ using ::parquet::Type;
                   DecimalBytes(type));
     }
     default:
-      Throw(ErrorKind::kBadJob, "column {} is {}, which Parquet cannot hold; declare one of Hive's types for it",
-            field.name(), type.ToString());
+      Throw(ErrorKind::kBadJob,
+            "column {} is {}, which Parquet cannot hold; declare one of Hive's types for it", field.name(),
+            type.ToString());
   }
 }
 
@@ -81,7 +84,7 @@ std::string DescribeBound(Int128 integer, double real, const std::string& text, 
 ::parquet::schema::NodePtr DescribeSchema(const arrow::Schema& schema) {
   ::parquet::schema::NodeVector fields;
   for (const auto& field : schema.fields()) fields.push_back(DescribeField(*field));
-  return ::parquet::schema::GroupNode::Make("hive_schema", ::parquet::Repetition::REQUIRED, fields);
+  return ::parquet::schema::GroupNode::Make("hive_schema", Repetition::REQUIRED, fields);
 }
 
 ::parquet::EncodedStatistics DescribeColumn(const Statistics& statistics, const arrow::DataType& type) {

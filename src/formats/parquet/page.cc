@@ -118,14 +118,14 @@ void EncodePlain(const Values& values, ByteBuffer& out) {
   }
 }
 
-void EncodePage(BlockCodec codec, const Values& values, const std::vector<uint32_t>* ids, Page& page) {
+void EncodePage(BlockCodec codec, const PageInput& input, Page& page) {
   ByteBuffer body;
-  EncodeLevels(page, body);
+  if (input.nullable) EncodeLevels(page, body);
   page.validity.reset();
-  if (ids != nullptr) {
-    EncodeIds(*ids, body);
+  if (input.ids != nullptr) {
+    EncodeIds(*input.ids, body);
   } else {
-    EncodePlain(values, body);
+    EncodePlain(input.values, body);
   }
   page.uncompressed_bytes = body.size();
   if (codec != BlockCodec::kNone) {

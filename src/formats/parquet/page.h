@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "base/column_builder.h"
 #include "formats/bytes.h"
@@ -10,8 +9,8 @@
 
 namespace sluice::formats::parquet {
 
-// Fills in the body of a version 1 data page of an optional column.
-void EncodePage(BlockCodec codec, const Values& values, const std::vector<uint32_t>* ids, Page& page);
+// Fills in the body of a version 1 data page.
+void EncodePage(BlockCodec codec, const PageInput& input, Page& page);
 
 // Appends the values in the PLAIN encoding of their physical type.
 void EncodePlain(const Values& values, ByteBuffer& out);

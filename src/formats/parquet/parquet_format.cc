@@ -68,12 +68,12 @@ class ParquetEncoder final : public ColumnarEncoder {
         codec_(codec),
         out_(resources.out) {
     descriptor_.Init(DescribeSchema(*schema));
-    metadata_ = ::parquet::FileMetaDataBuilder::Make(&descriptor_,
-                                                     ::parquet::WriterProperties::Builder()
-                                                         .version(::parquet::ParquetVersion::PARQUET_1_0)
-                                                         ->created_by(CreatedBy(settings.wall_clock_timestamps))
-                                                         ->compression(codec.kind)
-                                                         ->build());
+    metadata_ = ::parquet::FileMetaDataBuilder::Make(
+        &descriptor_, ::parquet::WriterProperties::Builder()
+                          .version(::parquet::ParquetVersion::PARQUET_1_0)
+                          ->created_by(CreatedBy(settings.wall_clock_timestamps))
+                          ->compression(codec.kind)
+                          ->build());
     const auto stored = arrow::timestamp(arrow::TimeUnit::MICRO, settings.wall_clock_timestamps ? "" : "UTC");
     for (int column = 0; column < schema->num_fields(); ++column) {
       const arrow::Field& field = *schema->field(column);
@@ -129,8 +129,9 @@ class ParquetEncoder final : public ColumnarEncoder {
     const Encoding::type encoding = chunk.dictionary ? Encoding::PLAIN_DICTIONARY : Encoding::PLAIN;
     Statistics statistics;
     for (const Page& page : chunk.pages) {
-      bytes += writer->WriteDataPage(::parquet::DataPageV1(page.data, page.statistics.rows(), encoding,
-                                                           Encoding::RLE, Encoding::RLE, page.uncompressed_bytes));
+      bytes +=
+          writer->WriteDataPage(::parquet::DataPageV1(page.data, page.statistics.rows(), encoding,
+                                                      Encoding::RLE, Encoding::RLE, page.uncompressed_bytes));
       statistics.Merge(page.statistics);
     }
     metadata->SetStatistics(DescribeColumn(statistics, type));
@@ -140,7 +141,8 @@ class ParquetEncoder final : public ColumnarEncoder {
 
   void WriteTail() override {
     StartOnce();
-    KeepingErrorKind([&] { ::parquet::WriteFileMetaData(*metadata_->Finish(CalendarMetadata()), out_.get()); });
+    KeepingErrorKind(
+        [&] { ::parquet::WriteFileMetaData(*metadata_->Finish(CalendarMetadata()), out_.get()); });
   }
 
   void StartOnce() {

@@ -96,8 +96,9 @@ class PlainStyle final : public FieldStyle {
       Throw(ErrorKind::kBadJob, R"(onDelimiter cannot be "space" with a space in a delimiter; use "escape")");
     }
     if (action == OnDelimiter::kEscape && (both.contains('\\') || starts_.Holds('n') || starts_.Holds('r'))) {
-      Throw(ErrorKind::kBadJob,
-            R"(onDelimiter cannot be "escape" with a delimiter that holds a backslash or starts with n or r)");
+      Throw(
+          ErrorKind::kBadJob,
+          R"(onDelimiter cannot be "escape" with a delimiter that holds a backslash or starts with n or r)");
     }
   }
 
@@ -168,7 +169,8 @@ class CsvStyle final : public FieldStyle {
         special_(std::string{'\r', '\n', settings.quote} + (settings.backslash_escapes ? "\\" : "")),
         starts_(std::string{'\r', '\n', settings.quote, '\\', settings.field_delimiter.front(),
                             settings.line_delimiter.front()}) {
-    if ((settings.field_delimiter + settings.line_delimiter + settings.null_marker).contains(settings.quote)) {
+    if ((settings.field_delimiter + settings.line_delimiter + settings.null_marker)
+            .contains(settings.quote)) {
       Throw(ErrorKind::kBadJob, "the csv quote {} must not be part of a delimiter or of nullFormat",
             Excerpt({&settings.quote, 1}));
     }
@@ -233,7 +235,8 @@ void CheckDelimiters(const TextSettings& settings) {
           Excerpt(field), Excerpt(line));
   }
   if (settings.null_marker.contains(field) || settings.null_marker.contains(line)) {
-    Throw(ErrorKind::kBadJob, "nullFormat {} holds a delimiter; choose another", Excerpt(settings.null_marker));
+    Throw(ErrorKind::kBadJob, "nullFormat {} holds a delimiter; choose another",
+          Excerpt(settings.null_marker));
   }
 }
 

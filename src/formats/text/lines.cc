@@ -19,7 +19,8 @@ constexpr int64_t kShortCopy = 32;
 // Bytes with enough room after them for a short copy.
 class Padded {
  public:
-  explicit Padded(const std::string& text) : bytes_(text + std::string(kShortCopy, '\0')), size_(text.size()) {}
+  explicit Padded(const std::string& text)
+      : bytes_(text + std::string(kShortCopy, '\0')), size_(text.size()) {}
 
   const char* data() const { return bytes_.data(); }
   int64_t size() const { return size_; }

@@ -32,13 +32,15 @@ constexpr std::array<Codec, 3> kCodecs = {{
 
 convert::Charset FindCharset(const std::string& name) {
   const auto charset = convert::Charset::Find(name);
-  if (!charset) Throw(ErrorKind::kBadJob, "encoding {} is unknown; use one such as UTF-8 or GBK", Excerpt(name));
+  if (!charset)
+    Throw(ErrorKind::kBadJob, "encoding {} is unknown; use one such as UTF-8 or GBK", Excerpt(name));
   return *charset;
 }
 
 RowLayout LayoutOf(const TextSettings& settings) {
   if (settings.style != TextSettings::Style::kSql) {
-    return {.between = settings.field_delimiter, .end = settings.line_delimiter, .null = settings.null_marker};
+    return {
+        .between = settings.field_delimiter, .end = settings.line_delimiter, .null = settings.null_marker};
   }
   const std::string& quote = settings.sql_quote;
   const auto quoted = [&](const std::string& name) {
@@ -85,14 +87,16 @@ struct Dialect {
     std::vector<Reject> rejects;
     const Lines lines = JoinLines(std::array{ColumnOfOne(text)}, {}, charset, rejects);
     if (!rejects.empty()) {
-      Throw(ErrorKind::kBadJob, "a delimiter, name or nullFormat cannot be written: {}", rejects.front().reason);
+      Throw(ErrorKind::kBadJob, "a delimiter, name or nullFormat cannot be written: {}",
+            rejects.front().reason);
     }
     return std::string(lines.bytes.view());
   }
 
   std::string EncodeHeader() const {
     std::vector<Reject> rejects;
-    const Lines lines = Encode({std::from_range, settings.header | std::views::transform(ColumnOfOne)}, rejects);
+    const Lines lines =
+        Encode({std::from_range, settings.header | std::views::transform(ColumnOfOne)}, rejects);
     if (!rejects.empty()) Throw(ErrorKind::kBadJob, "header cannot be written: {}", rejects.front().reason);
     return std::string(lines.bytes.view());
   }
@@ -129,7 +133,8 @@ class TextEncoder final : public FileEncoder {
     convert::Findings findings;
     std::vector<FieldStyle::Column> columns(converters_.size());
     for (int i = 0; i < std::ssize(columns); ++i) {
-      columns[i] = std::static_pointer_cast<arrow::StringArray>(converters_[i].Convert(rows->column(i), findings));
+      columns[i] =
+          std::static_pointer_cast<arrow::StringArray>(converters_[i].Convert(rows->column(i), findings));
     }
     Lines lines = dialect_->Encode(std::move(columns), findings.rejects);
     rejects.append_range(findings.rejects);
