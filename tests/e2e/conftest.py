@@ -6,6 +6,7 @@ pytest.register_assert_rewrite("support")
 
 from servers.mysql import Mysql  # noqa: E402
 from support.sluice import Sluice  # noqa: E402
+from support.spark import Spark  # noqa: E402
 
 
 @pytest.fixture
@@ -25,3 +26,10 @@ def mysql(mysql_server):
     database = mysql_server.new_database()
     yield database
     database.close()
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    reader = Spark(tmp_path_factory.mktemp("spark"))
+    yield reader
+    reader.stop()
