@@ -1,1 +1,2 @@
-sluice_library(job sluice_base)
+find_package(ICU REQUIRED COMPONENTS uc)
+sluice_library(job sluice_base ICU::uc)

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "contract/plugin.h"
+
+namespace sluice::stream {
+
+Plugin<Sink> StreamWriterPlugin();
+
+}  // namespace sluice::stream

@@ -1,0 +1,207 @@
+#include "job/load.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "job/bind.h"
+#include "job/diagnostics.h"
+#include "job/json_parser.h"
+#include "job/json_writer.h"
+#include "job/masking.h"
+#include "job/settings.h"
+#include "job/site.h"
+#include "job/text_file.h"
+
+namespace sluice::job {
+namespace {
+
+using enum OptionType;
+using Kind = Node::Kind;
+
+constexpr std::array<std::string_view, 5> kTransformers = {"dx_substr", "dx_pad", "dx_replace", "dx_digest",
+                                                           "dx_filter"};
+constexpr std::array<std::string_view, 8> kPathAndSqlKeys = {"path",  "fileName", "defaultFS", "table",
+                                                             "where", "querySql", "preSql",    "postSql"};
+
+const Option kName{.name = "name", .required = true, .help = "The plugin's name."};
+const Option kParameter{.name = "parameter", .type = kAny, .help = "The plugin's options."};
+const Option kReader{.name = "reader",
+                     .type = kObject,
+                     .required = true,
+                     .children = {&kName, &kParameter},
+                     .help = "Where the rows come from."};
+const Option kWriter{.name = "writer",
+                     .type = kObject,
+                     .required = true,
+                     .children = {&kName, &kParameter},
+                     .help = "Where the rows go."};
+
+const Option kTransformerName{.name = "name",
+                              .required = true,
+                              .help = "`dx_substr`, `dx_pad`, `dx_replace`, `dx_digest` or `dx_filter`."};
+const Option kColumnIndex{
+    .name = "columnIndex", .type = kInteger, .min = 0, .help = "The column that it works on, from 0."};
+const Option kArguments{.name = "paras", .type = kStringList, .help = "Its arguments."};
+const Option kCode{.name = "code", .type = kNoEffect};
+const Option kExtraPackage{.name = "extraPackage", .type = kNoEffect};
+const Option kTransformerParameter{
+    .name = "parameter", .type = kObject, .children = {&kColumnIndex, &kArguments, &kCode, &kExtraPackage}};
+const Option kTransformer{.name = "transformer",
+                          .type = kObjectList,
+                          .children = {&kTransformerName, &kTransformerParameter},
+                          .help = "Changes made to each row, in order."};
+
+const Option kContent{.name = "content",
+                      .type = kObjectList,
+                      .required = true,
+                      .children = {&kReader, &kTransformer, &kWriter},
+                      .help = "A reader and a writer."};
+const Option kHandlerName{.name = "pluginName", .help = "A Java hook. Sluice refuses a job that names one."};
+const Option kHandlerType{.name = "pluginType", .type = kNoEffect};
+const Option kPreHandler{.name = "preHandler", .type = kObject, .children = {&kHandlerName, &kHandlerType}};
+const Option kPostHandler{.name = "postHandler", .type = kObject, .children = {&kHandlerName, &kHandlerType}};
+const Option kJobInfo{.name = "jobInfo", .type = kNoEffect};
+const Option kJob{.name = "job",
+                  .type = kObject,
+                  .required = true,
+                  .children = {&kContent, &kSetting, &kPreHandler, &kPostHandler, &kJobInfo},
+                  .help = "The job itself."};
+const Option kEntry{.name = "entry", .type = kNoEffect};
+
+Node ReadDocument(const LoadRequest& request) {
+  if (ToLower(request.file).starts_with("http://") || ToLower(request.file).starts_with("https://")) {
+    Throw(ErrorKind::kBadJob, "a job cannot be given as a URL; download it and pass the file's path");
+  }
+  Document document = ParseJson(
+      ReadTextFile(request.file, request.encoding,
+                   "save the file as UTF-8, or name its encoding with --encoding, as in --encoding GBK"),
+      request.file, &request.variables);
+  HideLikelySecrets(document.root);
+  if (document.root.kind != Kind::kObject) FailAt(document.root.place, "", "expected an object with \"job\" in it");
+  for (const UndefinedName& name : document.undefined) {
+    if (!std::ranges::contains(kPathAndSqlKeys, name.key)) continue;
+    WarnAt(name.place, name.key, fmt::format("{} is not a defined variable, so it stays as written", name.written));
+  }
+  return std::move(document.root);
+}
+
+// Puts the --conf flags into `job.setting.parameters`.
+void AddFlags(const LoadRequest& request, Node& document) {
+  for (const auto& [key, value] : request.parameters) {
+    Node& parameters = MemberOrNew(MemberOrNew(MemberOrNew(document, kJob.name), kSetting.name), kParameters.name);
+    Node& flag = MemberOrNew(parameters, key);
+    flag = {.kind = Kind::kString, .key = key, .text = value, .place = "--conf"};
+    HideLikelySecrets(flag);
+  }
+}
+
+Node ParametersOf(const Node& document) {
+  const Node* parameters = FindSetting(document, kParameters.name);
+  return parameters != nullptr && parameters->kind == Kind::kObject ? *parameters : Node{};
+}
+
+// Checks the parameters of a reader or a writer, and leaves them checked in `use`.
+void BindPlugin(Node& use, const Catalog& catalog, const std::string& path, Parameters& parameters, Side side) {
+  const Node name = *use.Find(kName.name);
+  const auto plugin = catalog.find(name.text);
+  if (plugin == catalog.end()) {
+    std::vector<std::string_view> names;
+    for (const auto& [known, options] : catalog) names.push_back(known);
+    FailAt(name.place, MemberPath(path, kName.name),
+           fmt::format("Sluice has no {} named {} (it has {}){}", use.key, Excerpt(name.text),
+                       fmt::join(names, ", "), Suggestion(name.text, names)));
+  }
+  Node& parameter = MemberOrNew(use, kParameter.name);
+  parameter = BindObject(parameter, plugin->second, MemberPath(path, kParameter.name), parameters, side);
+  parameter.key = kParameter.name;
+}
+
+void BindPlugins(Node& checked, const LoadRequest& request, Parameters& parameters) {
+  int index = 0;
+  for (Node& entry : MemberOrNew(MemberOrNew(checked, kJob.name), kContent.name).children) {
+    const std::string path = fmt::format("job.content[{}]", index++);
+    BindPlugin(MemberOrNew(entry, kReader.name), request.readers, path + ".reader", parameters, Side::kReader);
+    BindPlugin(MemberOrNew(entry, kWriter.name), request.writers, path + ".writer", parameters, Side::kWriter);
+  }
+}
+
+void RefuseWhatCannotRun(const Options& job) {
+  const std::vector<Node>& entries = job.Raw(kContent)->children;
+  if (entries.size() > 1 && !job.Object(kSetting).Bool(kAllContent)) {
+    FailAt(entries[1].place, "job.content[1]",
+           "DataX runs only the first entry and skips this one. Remove it, or set job.setting.allContent "
+           "to true to run them all in order");
+  }
+  for (const Option* hook : {&kPreHandler, &kPostHandler}) {
+    const Options handler = job.Object(*hook);
+    if (handler.String(kHandlerName).empty()) continue;
+    handler.Fail(kHandlerName, fmt::format("Sluice has no handler named {}; run it as a step of the scheduler",
+                                           Excerpt(handler.String(kHandlerName))));
+  }
+}
+
+TransformerUse ReadTransformer(const Options& transformer) {
+  const std::string name = transformer.String(kTransformerName);
+  if (!std::ranges::contains(kTransformers, name)) {
+    transformer.Fail(kTransformerName, fmt::format("Sluice has no transformer named {} (it has {})", Excerpt(name),
+                                                   fmt::join(kTransformers, ", ")));
+  }
+  const Options parameter = transformer.Object(kTransformerParameter);
+  return {.name = name,
+          .column = parameter.Integer(kColumnIndex),
+          .arguments = parameter.Strings(kArguments),
+          .place = transformer.Raw(kTransformerName)->place};
+}
+
+Transfer ReadTransfer(const Options& entry) {
+  const auto plugin = [&](const Option& side) -> PluginUse {
+    const Options use = entry.Object(side);
+    return {.name = use.String(kName), .options = use.Object(kParameter)};
+  };
+  Transfer transfer{.reader = plugin(kReader), .writer = plugin(kWriter)};
+  for (const Options& transformer : entry.Objects(kTransformer)) {
+    transfer.transformers.push_back(ReadTransformer(transformer));
+  }
+  return transfer;
+}
+
+}  // namespace
+
+const OptionList& JobFileOptions() {
+  static const OptionList options = {&kJob, &kCore, &kCommon, &kEntry};
+  return options;
+}
+
+Job LoadJob(const LoadRequest& request) {
+  for (const auto& [name, value] : request.variables) {
+    HideLikelySecrets({.kind = Kind::kString, .key = name, .text = value});
+  }
+  Node document = ReadDocument(request);
+  AddFlags(request, document);
+  const Node site = ReadSiteFile(request.site_conf);
+  ApplySiteDefaults(site, document);
+
+  Parameters parameters(ParametersOf(document), ParametersOf(site));
+  Node checked = BindObject(document, JobFileOptions(), "", parameters, Side::kJob);
+  RefuseWhatCannotRun(Options(checked, "").Object(kJob));
+  BindPlugins(checked, request, parameters);
+  parameters.ReportUnused();
+
+  const Options root(checked, "");
+  const Options job = root.Object(kJob);
+  const Options setting = job.Object(kSetting);
+  Job loaded{.file = request.file,
+             .settings = ReadSettings(setting, root.Object(kCore), root.Object(kCommon)),
+             .variables = request.variables};
+  for (const Options& entry : job.Objects(kContent)) loaded.transfers.push_back(ReadTransfer(entry));
+  if (request.show && (request.always_show || setting.Bool(kShowArgument))) {
+    request.show(WriteJson(Masked(std::move(checked)), /*indent=*/2));
+  }
+  return loaded;
+}
+
+}  // namespace sluice::job

@@ -1,0 +1,127 @@
+#include "job/masking.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <string>
+
+#include "base/secrets.h"
+#include "base/text.h"
+
+namespace sluice::job {
+namespace {
+
+using std::string_view_literals::operator""sv;
+
+constexpr size_t kNone = std::string_view::npos;
+
+bool LooksSecret(std::string_view key) {
+  constexpr std::array kParts = {"passw"sv,      "passphrase"sv, "secret"sv, "accesskey"sv,
+                                 "accountkey"sv, "privatekey"sv, "apikey"sv, "authorization"sv};
+  constexpr std::array kEndings = {"pwd"sv, "token"sv, "credential"sv, "credentials"sv};
+  constexpr std::array kOftenMisspelt = {"password"sv};
+  std::string letters = ToLower(key);
+  std::erase_if(letters, [](unsigned char c) { return std::isalnum(c) == 0; });
+  // Hadoop's switch for access control.
+  if (letters == "hadoopsecurityauthorization") return false;
+  return letters == "pass" || NearestWord(letters, kOftenMisspelt) ||
+         std::ranges::any_of(kParts, [&](std::string_view part) { return letters.contains(part); }) ||
+         std::ranges::any_of(kEndings, [&](std::string_view end) { return letters.ends_with(end); });
+}
+
+bool IsScalar(const Node& node) { return node.kind == Node::Kind::kString || node.kind == Node::Kind::kNumber; }
+
+// Masking a switch such as `usePassword: "true"` would blank that word in every message.
+bool HoldsSecret(const Node& node) {
+  return IsScalar(node) && node.text != "true" && node.text != "false" && LooksSecret(node.key);
+}
+
+void HideUrlPart(std::string_view part) {
+  std::string decoded;
+  for (size_t i = 0; i < part.size(); ++i) {
+    unsigned char byte = part[i];
+    const char* digits = part.data() + i + 1;
+    if (byte == '%' && i + 2 < part.size()) {
+      unsigned char escaped = 0;
+      if (std::from_chars(digits, digits + 2, escaped, 16).ptr == digits + 2) {
+        byte = escaped;
+        i += 2;
+      }
+    }
+    decoded += static_cast<char>(byte);
+  }
+  HideSecret(part);
+  HideSecret(decoded);
+}
+
+// "user:password@host"
+void HideUserInfo(std::string_view url) {
+  const size_t scheme_end = url.find("://");
+  if (scheme_end == kNone) return;
+  std::string_view authority = url.substr(scheme_end + 3);
+  authority = authority.substr(0, authority.find_first_of("/?;"));
+  const size_t colon = authority.find(':');
+  const size_t at = authority.rfind('@');
+  if (at != kNone && colon < at) HideUrlPart(authority.substr(colon + 1, at - colon - 1));
+}
+
+// "?a=1&password=x", ";password=x" and "(password=x)". Which separator ends a value depends on the driver.
+void HideProperties(std::string_view text) {
+  for (const std::string_view separators : {"&"sv, "&;"sv, "&;,)"sv}) {
+    for (std::string_view rest = text; !rest.empty();) {
+      const std::string_view piece = rest.substr(0, rest.find_first_of(separators));
+      rest.remove_prefix(std::min(rest.size(), piece.size() + 1));
+      for (size_t start = 0, equals = 0; (equals = piece.find('=', start)) != kNone; start = equals + 1) {
+        std::string_view name = piece.substr(start, equals - start);
+        name.remove_prefix(name.find_last_of("?;,(/") + 1);
+        if (name.contains(' ') || !LooksSecret(name)) continue;
+        const std::string_view value = piece.substr(equals + 1);
+        if (value != "true" && value != "false") HideUrlPart(value);
+        break;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void HideSecret(std::string_view value) {
+  if (Trim(value).empty()) return;
+  RegisterSecret(value);
+  RegisterSecret(Trim(value));
+  const std::string quoted = fmt::format("{:?}", value);
+  RegisterSecret(std::string_view(quoted).substr(1, quoted.size() - 2));
+}
+
+void HideAll(const Node& node) {
+  if (IsScalar(node)) HideSecret(node.text);
+  for (const Node& child : node.children) HideAll(child);
+}
+
+void HideLikelySecrets(const Node& node) {
+  if (HoldsSecret(node)) {
+    HideSecret(node.text);
+  } else if (node.kind == Node::Kind::kList && LooksSecret(node.key)) {
+    HideAll(node);
+  } else if (node.kind == Node::Kind::kString) {
+    HideUserInfo(node.text);
+    HideProperties(node.text);
+  }
+  for (const Node& child : node.children) HideLikelySecrets(child);
+}
+
+Node Masked(Node node) {
+  if (HoldsSecret(node) && !node.text.empty()) {
+    node.kind = Node::Kind::kString;
+    node.text = kMask;
+  } else if (node.kind == Node::Kind::kString) {
+    node.text = MaskSecrets(node.text);
+  }
+  for (Node& child : node.children) child = Masked(std::move(child));
+  return node;
+}
+
+}  // namespace sluice::job

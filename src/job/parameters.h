@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "job/node.h"
+#include "job/option.h"
+
+namespace sluice::job {
+
+// Which flat parameters apply: `source.*` only to a reader, `target.*` only to a writer.
+enum class Side { kJob, kReader, kWriter };
+
+// A job's flat `key=value` parameters. Remembers which of them an option has taken.
+class Parameters {
+ public:
+  Parameters() = default;
+  // Two objects: the job's own with those of --conf, and the site's defaults.
+  Parameters(Node given, Node site) : given_(std::move(given)), site_(std::move(site)) {}
+
+  // The value of an option for which the job file says `written` (nullptr if nothing). The job's
+  // parameters win over that, and the site's lose to it.
+  const Node* Choose(const Option& option, Side side, const Node* written);
+
+  // Warns of each of the job's parameters that no option took.
+  void ReportUnused() const;
+
+ private:
+  Node given_;
+  Node site_;
+  std::set<std::string_view> offered_;
+};
+
+}  // namespace sluice::job

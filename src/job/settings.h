@@ -1,0 +1,22 @@
+#pragma once
+
+#include "job/job.h"
+#include "job/option.h"
+
+namespace sluice::job {
+
+// `job.setting`, and the top-level `core` and `common`.
+extern const Option kSetting;
+extern const Option kCore;
+extern const Option kCommon;
+
+// Members of `job.setting` that the loader itself acts on.
+extern const Option kAllContent;
+extern const Option kErrorLimit;
+extern const Option kKeyVersion;
+extern const Option kParameters;
+extern const Option kShowArgument;
+
+Settings ReadSettings(const Options& setting, const Options& core, const Options& common);
+
+}  // namespace sluice::job
