@@ -1,5 +1,18 @@
+find_package(CLI11 REQUIRED)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "_test\\.cc$")
 add_executable(sluice ${sources})
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-target_link_libraries(sluice PRIVATE sluice_engine sluice_connectors)
+target_link_libraries(sluice PRIVATE sluice_engine sluice_connectors CLI11::CLI11)
+set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
+# It runs once, and CLI11 takes several times as long to compile when optimized.
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
+
+set(launcher ${PROJECT_BINARY_DIR}/bin/datax.py)
+add_custom_command(
+  OUTPUT ${launcher}
+  COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/datax.py ${launcher}
+  DEPENDS datax.py)
+add_custom_target(sluice_launcher DEPENDS ${launcher})
+add_dependencies(sluice sluice_launcher)

@@ -70,7 +70,6 @@ const Option kJob{.name = "job",
                   .required = true,
                   .children = {&kContent, &kSetting, &kPreHandler, &kPostHandler, &kJobInfo},
                   .help = "The job itself."};
-const Option kEntry{.name = "entry", .type = kNoEffect};
 
 Node ReadDocument(const LoadRequest& request) {
   if (ToLower(request.file).starts_with("http://") || ToLower(request.file).starts_with("https://")) {

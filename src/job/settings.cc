@@ -112,6 +112,9 @@ const Option kColumn{
     .type = kObject,
     .children = {&kDatetimeFormat, &kDateFormat, &kTimeFormat, &kExtraFormats, &kTimeZone, &kEncoding}};
 
+const Option kJvm{.name = "jvm", .type = kNoEffect};
+const Option kEnvironment{.name = "environment", .type = kNoEffect};
+
 // A rate as DataX states it, twice. 0 is no limit.
 struct Rate {
   Rate(const Options& job_speed, const Option& job_key, const Options& channel_speed, const Option& channel_key)
@@ -176,6 +179,11 @@ const Option kAllContent{.name = "allContent",
                          .type = kBool,
                          .default_value = "false",
                          .help = "Run every entry of `job.content`, in order. Otherwise a second one is an error."};
+const Option kDetailedExitCodes{
+    .name = "detailedExitCodes",
+    .type = kBool,
+    .default_value = "false",
+    .help = "Only in the site's `core.json`: `datax.py` exits with 2, 3 and 75 as `sluice run` does."};
 const Option kErrorLimit{.name = "errorLimit", .type = kObject, .children = {&kDirtyRecords, &kDirtyFraction}};
 const Option kKeyVersion{.name = "keyVersion",
                          .help = "Which key of `conf/.secret.properties` decrypts the values of `*name` keys."};
@@ -194,6 +202,7 @@ const Option kSetting{.name = "setting",
 const Option kCore{
     .name = "core", .type = kObject, .children = {&kTransport, &kContainer, &kStatistics, &kDataXServer}};
 const Option kCommon{.name = "common", .type = kObject, .children = {&kColumn}};
+const Option kEntry{.name = "entry", .type = kObject, .children = {&kDetailedExitCodes, &kJvm, &kEnvironment}};
 
 Settings ReadSettings(const Options& setting, const Options& core, const Options& common) {
   const Options container = core.Object(kContainer);

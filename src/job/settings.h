@@ -5,13 +5,15 @@
 
 namespace sluice::job {
 
-// `job.setting`, and the top-level `core` and `common`.
+// `job.setting`, and the top-level `core`, `common` and `entry`.
 extern const Option kSetting;
 extern const Option kCore;
 extern const Option kCommon;
+extern const Option kEntry;
 
-// Members of `job.setting` that the loader itself acts on.
+// Their members that are read before, or apart from, the Settings.
 extern const Option kAllContent;
+extern const Option kDetailedExitCodes;
 extern const Option kErrorLimit;
 extern const Option kKeyVersion;
 extern const Option kParameters;

@@ -50,6 +50,11 @@ void ApplySiteDefaults(const Node& site, Node& document) {
   MemberOrNew(MemberOrNew(MemberOrNew(document, "job"), kSetting.name), kErrorLimit.name) = *limit;
 }
 
+bool WantsDetailedExitCodes(const Node& site) {
+  const Node* entry = site.Find(kEntry.name);
+  return entry != nullptr && Options({}, "").Bind(*entry, kEntry.children).Bool(kDetailedExitCodes);
+}
+
 const Node* FindSetting(const Node& document, std::string_view name) {
   const Node* job = document.Find("job");
   const Node* setting = job != nullptr ? job->Find(kSetting.name) : nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 
 #include "job/node.h"
 
@@ -11,6 +12,9 @@ Node ReadSiteFile(const std::filesystem::path& folder);
 
 // Fills in what the job leaves out from the site's `core`, `common` and `job.setting.errorLimit`.
 void ApplySiteDefaults(const Node& site, Node& document);
+
+// Whether `datax.py` is to tell the kinds of failure apart.
+bool WantsDetailedExitCodes(const Node& site);
 
 // A member of `job.setting`, or nullptr.
 const Node* FindSetting(const Node& document, std::string_view name);

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "engine/report.h"
+#include "job/variables.h"
+
+namespace sluice::cli {
+
+// What both command lines come down to.
+struct Invocation {
+  std::string job_file;
+  std::string encoding = "UTF-8";
+  std::function<job::Variables()> variables;  // Called inside the run, so that its errors get a report.
+  std::vector<std::string> parameters;        // As "key=value".
+  std::optional<int64_t> memory_bytes;
+  std::optional<std::filesystem::path> report_copy;
+  std::optional<std::filesystem::path> rejects_copy;
+
+  bool always_show_job = false;
+  std::function<void(const std::string&)> show_job;
+  // `line_is_due` is true once in each of the job's report intervals.
+  std::function<void(const engine::Progress&, bool line_is_due)> on_progress;
+};
+
+engine::Report RunJob(const Invocation& invocation);
+
+// $SLUICE_CONF_DIR, or conf/ beside bin/.
+std::filesystem::path SiteConfFolder();
+
+// Splits "name=value". Throws kBadJob, naming `flag`.
+std::pair<std::string, std::string> SplitAssignment(std::string_view text, std::string_view flag);
+
+// Prints the exception being handled, and returns its exit code.
+int ReportFailureOutsideRun();
+
+}  // namespace sluice::cli
