@@ -82,7 +82,8 @@ std::optional<Flags> ParseFlags(std::span<char*> arguments) {
       {'p', &flags.params}, {'j', &flags.jvm},    {'L', &flags.log_level}, {'I', &flags.job_id},
       {'m', &flags.mode},   {'r', &flags.reader}, {'w', &flags.writer},    {'E', &flags.encoding}};
   const auto count = static_cast<int>(arguments.size());
-  for (int flag = 0; (flag = getopt_long(count, arguments.data(), "-p:j:m:r:w:dh", kLongNames.data(), nullptr)) != -1;) {
+  for (int flag = 0;
+       (flag = getopt_long(count, arguments.data(), "-p:j:m:r:w:dh", kLongNames.data(), nullptr)) != -1;) {
     if (flag == '?') return std::nullopt;
     if (flag == 'h') flags.help = true;
     if (flag == 'C') flags.parameters.emplace_back(optarg);

@@ -40,7 +40,8 @@ std::string DataXProgress(const engine::Progress& now, const engine::Progress& b
   std::string line = fmt::format(
       "Total {} records, {} bytes | Speed {}/s, {} records/s | Error {} records, {} bytes |  "
       "All Task WaitWriterTime {} |  All Task WaitReaderTime {} | ",
-      counts.rows_read, counts.bytes_read, ByteSize(Rate(counts.bytes_read - before.counts.bytes_read, seconds)),
+      counts.rows_read, counts.bytes_read,
+      ByteSize(Rate(counts.bytes_read - before.counts.bytes_read, seconds)),
       Rate(counts.rows_read - before.counts.rows_read, seconds), counts.rows_dirty, counts.bytes_dirty,
       Seconds(now.waits.for_target), Seconds(now.waits.for_source));
   if (HasTransformed(counts)) {
@@ -58,10 +59,12 @@ std::string DataXSummary(const engine::Report& report) {
   const double seconds = report.progress.seconds;
   return SummaryLine("任务启动时刻", LocalTime(report.started)) +
          SummaryLine("任务结束时刻", LocalTime(report.ended)) +
-         SummaryLine("任务总计耗时", fmt::format("{}s", (report.ended - report.started) / std::chrono::seconds(1))) +
+         SummaryLine("任务总计耗时",
+                     fmt::format("{}s", (report.ended - report.started) / std::chrono::seconds(1))) +
          SummaryLine("任务平均流量", ByteSize(Rate(counts.bytes_read, seconds)) + "/s") +
          SummaryLine("记录写入速度", fmt::format("{}rec/s", Rate(counts.rows_read, seconds))) +
-         SummaryLine("读出记录总数", counts.rows_read) + SummaryLine("读写失败总数", counts.rows_dirty) + "\n";
+         SummaryLine("读出记录总数", counts.rows_read) + SummaryLine("读写失败总数", counts.rows_dirty) +
+         "\n";
 }
 
 std::string DataXTransformerSummary(const engine::Counts& counts) {
@@ -74,8 +77,10 @@ std::string DataXTransformerSummary(const engine::Counts& counts) {
 std::string DataXFailure(const Error& error) {
   std::string_view code = "Code:[Framework-13], Description:[The job failed while running.]";
   if (error.kind() == ErrorKind::kBadJob) code = "Code:[Framework-03], Description:[The job is wrong.]";
-  if (error.kind() == ErrorKind::kDirtyLimit) code = "Code:[Framework-14], Description:[Too many dirty rows.]";
-  return fmt::format("\n\n经DataX智能分析,该任务最可能的错误原因是:\nDataXException: {}. - {}", code, error.what());
+  if (error.kind() == ErrorKind::kDirtyLimit)
+    code = "Code:[Framework-14], Description:[Too many dirty rows.]";
+  return fmt::format("\n\n经DataX智能分析,该任务最可能的错误原因是:\nDataXException: {}. - {}", code,
+                     error.what());
 }
 
 }  // namespace sluice::cli

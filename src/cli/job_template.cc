@@ -45,7 +45,8 @@ std::vector<Node> Blanks(const job::OptionList& options) {
 }
 
 template <typename Endpoint>
-Node PluginBlanks(const std::vector<Plugin<Endpoint>>& plugins, std::string_view side, std::string_view name) {
+Node PluginBlanks(const std::vector<Plugin<Endpoint>>& plugins, std::string_view side,
+                  std::string_view name) {
   const auto plugin = std::ranges::find(plugins, name, &Plugin<Endpoint>::name);
   if (plugin == plugins.end()) Throw(ErrorKind::kBadJob, "Sluice has no {} named {}", side, Excerpt(name));
   return Object(side, {Text("name", name), Object("parameter", Blanks(plugin->options))});
@@ -59,7 +60,8 @@ std::string JobTemplate(const Plugins& plugins, std::string_view reader, std::st
   const Node setting = Object("setting", {Object("speed", {Text("channel", "")})});
   return "Save this as a job file, fill in the blanks (docs/options.md explains each), and run\n"
          "  datax.py JOB_FILE\n\n" +
-         job::WriteJson(Object("", {Object("job", {List("content", {entry}), setting})}), /*indent=*/4) + "\n";
+         job::WriteJson(Object("", {Object("job", {List("content", {entry}), setting})}), /*indent=*/4) +
+         "\n";
 }
 
 }  // namespace sluice::cli

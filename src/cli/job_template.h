@@ -7,7 +7,8 @@
 
 namespace sluice::cli {
 
-// What `datax.py -r READER -w WRITER` prints: a job with blanks to fill in. Throws kBadJob for an unknown name.
+// What `datax.py -r READER -w WRITER` prints: a job with blanks to fill in. Throws kBadJob for an unknown
+// name.
 std::string JobTemplate(const Plugins& plugins, std::string_view reader, std::string_view writer);
 
 }  // namespace sluice::cli

@@ -51,9 +51,11 @@ void DeclareRunFlags(CLI::App& run, RunFlags& flags) {
 
 int Main(std::span<char*> arguments) {
   // What datax.py starts. Its flags follow other rules than CLI11's.
-  if (arguments.size() > 1 && std::string_view(arguments[1]) == "datax") return DataXCommand(arguments.subspan(1));
+  if (arguments.size() > 1 && std::string_view(arguments[1]) == "datax")
+    return DataXCommand(arguments.subspan(1));
 
-  CLI::App app("Sluice moves tables between databases and files. It runs DataX job files unchanged.", "sluice");
+  CLI::App app("Sluice moves tables between databases and files. It runs DataX job files unchanged.",
+               "sluice");
   app.set_version_flag("--version", "sluice " SLUICE_VERSION);
   app.get_formatter()->enable_footer_formatting(false);
   app.footer("To run jobs from a scheduler, point it at the datax.py beside this program.");

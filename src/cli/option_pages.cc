@@ -82,7 +82,8 @@ struct Table {
       }
       if (option->children.empty() || !option->help.empty()) {
         rows += fmt::format("| `{}` | {} | {} | {} |\n", path, TypeName(option->type),
-                            ReplaceAll(DefaultOf(*option), "|", "\\|"), ReplaceAll(MeaningOf(*option), "|", "\\|"));
+                            ReplaceAll(DefaultOf(*option), "|", "\\|"),
+                            ReplaceAll(MeaningOf(*option), "|", "\\|"));
       }
       Add(option->children, option->type == OptionType::kObjectList ? path + "[]" : path);
     }

@@ -18,7 +18,8 @@ constexpr double kSecondsBeforeBar = 0.3;
 std::string Bar(const engine::Progress& progress) {
   const int filled = kBarCells * progress.splits_done / std::max(progress.splits, 1);
   const int travel = std::max(kBarCells - filled - kPulseCells, 1);
-  const int pulse = filled + std::abs((static_cast<int>(progress.seconds * 10) + travel) % (2 * travel) - travel);
+  const int pulse =
+      filled + std::abs((static_cast<int>(progress.seconds * 10) + travel) % (2 * travel) - travel);
   std::string bar;
   for (int cell = 0; cell < kBarCells; ++cell) {
     if (cell < filled) {

@@ -69,7 +69,8 @@ std::filesystem::path SiteConfFolder() {
 
 std::pair<std::string, std::string> SplitAssignment(std::string_view text, std::string_view flag) {
   const size_t equals = text.find('=');
-  if (equals == 0 || equals == std::string_view::npos) Throw(ErrorKind::kBadJob, "{}: expected name=value", flag);
+  if (equals == 0 || equals == std::string_view::npos)
+    Throw(ErrorKind::kBadJob, "{}: expected name=value", flag);
   return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
 }
 

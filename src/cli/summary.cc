@@ -59,8 +59,8 @@ void AddCounts(const engine::Counts& counts, Lines& lines) {
 void AddDirtyRows(const engine::Report& report, Lines& lines) {
   for (const engine::DirtyGroup& group : report.dirty | std::views::take(kShownGroups)) {
     lines.Add("Dirty", fmt::format("{}{}{}, {}: {}", Counted(group.rows, "row", "rows"),
-                                   group.column.empty() ? "" : " in ", group.column, RejectCodeName(group.code),
-                                   group.first_reason));
+                                   group.column.empty() ? "" : " in ", group.column,
+                                   RejectCodeName(group.code), group.first_reason));
   }
   if (report.dirty.size() > kShownGroups) {
     lines.Add("Dirty", fmt::format("and {} more in the report", report.dirty.size() - kShownGroups));
@@ -95,7 +95,8 @@ std::string Details(const engine::Report& report) {
   if (!report.dry_run) AddCounts(report.progress.counts, lines);
   AddDirtyRows(report, lines);
   for (const engine::TransferReport& transfer : report.transfers) {
-    if (!transfer.outcome.empty()) lines.Add("Target", fmt::format("{}: {}", transfer.writer, transfer.outcome));
+    if (!transfer.outcome.empty())
+      lines.Add("Target", fmt::format("{}: {}", transfer.writer, transfer.outcome));
   }
   if (report.error && report.transfers.empty()) lines.Add("Target", "not touched");
   if (report.retries > 0) lines.Add("Retries", Grouped(report.retries));

@@ -1,10 +1,13 @@
 #include "connectors/registry.h"
 
+#include "connectors/stream/plugins.h"
+
 namespace sluice {
 
 const Plugins& BuiltInPlugins() {
   static const Plugins plugins = [] {
     Plugins all;
+    stream::AddPlugins(all);
     return all;
   }();
   return plugins;

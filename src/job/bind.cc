@@ -123,7 +123,8 @@ class Binder {
   Node Object(const Node& object, const OptionList& declared, const std::string& path, bool written = true) {
     if (object.kind != Kind::kObject) FailExpected(object, path, "an object");
     for (const Option* option : declared) {
-      if (const Node* value = FindWritten(object, *option); value != nullptr && option->secret) HideAll(*value);
+      if (const Node* value = FindWritten(object, *option); value != nullptr && option->secret)
+        HideAll(*value);
     }
     WarnOfUnknownKeys(object, declared, path);
 
@@ -138,12 +139,15 @@ class Binder {
   }
 
  private:
-  std::optional<Node> Member(const Node& object, const Option& option, const std::string& path, bool written) {
+  std::optional<Node> Member(const Node& object, const Option& option, const std::string& path,
+                             bool written) {
     const Node* own = FindWritten(object, option);
-    const Node* value = parameters_.Choose(option, side_, own != nullptr && !IsUnset(*own, option) ? own : nullptr);
+    const Node* value =
+        parameters_.Choose(option, side_, own != nullptr && !IsUnset(*own, option) ? own : nullptr);
     if (value != nullptr && value != own) {
       if (option.secret) HideAll(*value);
-      if (option.type == OptionType::kNoEffect) WarnAt(value->place, value->key, "this parameter has no effect");
+      if (option.type == OptionType::kNoEffect)
+        WarnAt(value->place, value->key, "this parameter has no effect");
     }
     if (value != nullptr && IsUnset(*value, option)) value = nullptr;
 
@@ -155,7 +159,8 @@ class Binder {
     }
     if (value != nullptr) return Value(*value, option, path);
     if (option.type != OptionType::kObject) return std::nullopt;
-    Node from_parameters = Object({.kind = Kind::kObject, .place = object.place}, option.children, path, false);
+    Node from_parameters =
+        Object({.kind = Kind::kObject, .place = object.place}, option.children, path, false);
     if (from_parameters.children.empty()) return std::nullopt;
     return from_parameters;
   }
@@ -205,8 +210,8 @@ class Binder {
 
 }  // namespace
 
-Node BindObject(const Node& object, const OptionList& declared, const std::string& path, Parameters& parameters,
-                Side side) {
+Node BindObject(const Node& object, const OptionList& declared, const std::string& path,
+                Parameters& parameters, Side side) {
   return Binder(parameters, side).Object(object, declared, path);
 }
 

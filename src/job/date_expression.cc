@@ -183,7 +183,8 @@ std::string ExpandDateExpressions(std::string_view text, std::time_t base) {
       continue;
     }
     try {
-      if (body.size() > kLongestExpression) Throw(ErrorKind::kBadJob, "longer than {} bytes", kLongestExpression);
+      if (body.size() > kLongestExpression)
+        Throw(ErrorKind::kBadJob, "longer than {} bytes", kLongestExpression);
       expanded += Evaluate(body, base);
     } catch (const Error& error) {
       Throw(ErrorKind::kBadJob, "$[{}]: {}", body, error.what());

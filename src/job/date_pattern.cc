@@ -61,7 +61,8 @@ std::string FormatField(WallClock time, char letter, size_t width) {
     case 'S':
       return number(0);
     default:
-      Throw(ErrorKind::kBadJob, "{0} is not a date field; put literal letters in quotes, as in '{0}'", letter);
+      Throw(ErrorKind::kBadJob, "{0} is not a date field; put literal letters in quotes, as in '{0}'",
+            letter);
   }
 }
 

@@ -20,7 +20,9 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool IsOneOf(char c, std::string_view set) { return set.contains(c); }
 bool IsContinuation(char c) { return (c & 0xC0) == 0x80; }
-bool IsWordCharacter(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || IsOneOf(c, "_$.+-"); }
+bool IsWordCharacter(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || IsOneOf(c, "_$.+-");
+}
 
 }  // namespace
 

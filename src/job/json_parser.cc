@@ -61,7 +61,8 @@ class Parser {
   Node::Kind ScalarKind() const {
     if (token_.kind == Token::Kind::kString) return Node::Kind::kString;
     if (token_.kind == Token::Kind::kEnd) Fail("expected a value, but the file ends");
-    if (token_.kind == Token::Kind::kPunctuation) Fail(fmt::format("expected a value, found '{}'", token_.text));
+    if (token_.kind == Token::Kind::kPunctuation)
+      Fail(fmt::format("expected a value, found '{}'", token_.text));
     if (token_.text == "null") return Node::Kind::kNull;
     if (token_.text == "true" || token_.text == "false") return Node::Kind::kBool;
     if (IsNumber(token_.text)) return Node::Kind::kNumber;
@@ -92,7 +93,8 @@ class Parser {
     object.kind = Node::Kind::kObject;
     std::unordered_map<std::string, size_t> positions;
     while (HasEntry(object, '}')) {
-      if (token_.kind == Token::Kind::kPunctuation) Fail(fmt::format("expected a key, found '{}'", token_.text));
+      if (token_.kind == Token::Kind::kPunctuation)
+        Fail(fmt::format("expected a key, found '{}'", token_.text));
       Token key = Take();
       if (!token_.Is(':')) {
         Throw(ErrorKind::kBadJob, "{}: expected a key and ':'; is a quote missing or unescaped before this?",

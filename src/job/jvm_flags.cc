@@ -66,8 +66,8 @@ void ReadJvmFlags(std::string_view text, std::string_view flag, Variables& varia
     // The word is not quoted in the error: it may be the second half of a password.
     if (!word.text.starts_with('-') || word.text == "-") {
       if (name.empty()) Throw(ErrorKind::kBadJob, "{}: expected words of the form -Dname=value", flag);
-      Throw(ErrorKind::kBadJob, "{0}: a stray word follows -D{1}; quote a value with spaces, as in -D{1}='a b'",
-            flag, name);
+      Throw(ErrorKind::kBadJob,
+            "{0}: a stray word follows -D{1}; quote a value with spaces, as in -D{1}='a b'", flag, name);
     }
     if (!word.text.starts_with("-D")) continue;
     const size_t equals = word.text.find('=');

@@ -80,10 +80,12 @@ Node ReadDocument(const LoadRequest& request) {
                    "save the file as UTF-8, or name its encoding with --encoding, as in --encoding GBK"),
       request.file, &request.variables);
   HideLikelySecrets(document.root);
-  if (document.root.kind != Kind::kObject) FailAt(document.root.place, "", "expected an object with \"job\" in it");
+  if (document.root.kind != Kind::kObject)
+    FailAt(document.root.place, "", "expected an object with \"job\" in it");
   for (const UndefinedName& name : document.undefined) {
     if (!std::ranges::contains(kPathAndSqlKeys, name.key)) continue;
-    WarnAt(name.place, name.key, fmt::format("{} is not a defined variable, so it stays as written", name.written));
+    WarnAt(name.place, name.key,
+           fmt::format("{} is not a defined variable, so it stays as written", name.written));
   }
   return std::move(document.root);
 }
@@ -91,7 +93,8 @@ Node ReadDocument(const LoadRequest& request) {
 // Puts the --conf flags into `job.setting.parameters`.
 void AddFlags(const LoadRequest& request, Node& document) {
   for (const auto& [key, value] : request.parameters) {
-    Node& parameters = MemberOrNew(MemberOrNew(MemberOrNew(document, kJob.name), kSetting.name), kParameters.name);
+    Node& parameters =
+        MemberOrNew(MemberOrNew(MemberOrNew(document, kJob.name), kSetting.name), kParameters.name);
     Node& flag = MemberOrNew(parameters, key);
     flag = {.kind = Kind::kString, .key = key, .text = value, .place = "--conf"};
     HideLikelySecrets(flag);
@@ -104,7 +107,8 @@ Node ParametersOf(const Node& document) {
 }
 
 // Checks the parameters of a reader or a writer, and leaves them checked in `use`.
-void BindPlugin(Node& use, const Catalog& catalog, const std::string& path, Parameters& parameters, Side side) {
+void BindPlugin(Node& use, const Catalog& catalog, const std::string& path, Parameters& parameters,
+                Side side) {
   const Node name = *use.Find(kName.name);
   const auto plugin = catalog.find(name.text);
   if (plugin == catalog.end()) {
@@ -123,8 +127,10 @@ void BindPlugins(Node& checked, const LoadRequest& request, Parameters& paramete
   int index = 0;
   for (Node& entry : MemberOrNew(MemberOrNew(checked, kJob.name), kContent.name).children) {
     const std::string path = fmt::format("job.content[{}]", index++);
-    BindPlugin(MemberOrNew(entry, kReader.name), request.readers, path + ".reader", parameters, Side::kReader);
-    BindPlugin(MemberOrNew(entry, kWriter.name), request.writers, path + ".writer", parameters, Side::kWriter);
+    BindPlugin(MemberOrNew(entry, kReader.name), request.readers, path + ".reader", parameters,
+               Side::kReader);
+    BindPlugin(MemberOrNew(entry, kWriter.name), request.writers, path + ".writer", parameters,
+               Side::kWriter);
   }
 }
 
@@ -138,16 +144,17 @@ void RefuseWhatCannotRun(const Options& job) {
   for (const Option* hook : {&kPreHandler, &kPostHandler}) {
     const Options handler = job.Object(*hook);
     if (handler.String(kHandlerName).empty()) continue;
-    handler.Fail(kHandlerName, fmt::format("Sluice has no handler named {}; run it as a step of the scheduler",
-                                           Excerpt(handler.String(kHandlerName))));
+    handler.Fail(kHandlerName,
+                 fmt::format("Sluice has no handler named {}; run it as a step of the scheduler",
+                             Excerpt(handler.String(kHandlerName))));
   }
 }
 
 TransformerUse ReadTransformer(const Options& transformer) {
   const std::string name = transformer.String(kTransformerName);
   if (!std::ranges::contains(kTransformers, name)) {
-    transformer.Fail(kTransformerName, fmt::format("Sluice has no transformer named {} (it has {})", Excerpt(name),
-                                                   fmt::join(kTransformers, ", ")));
+    transformer.Fail(kTransformerName, fmt::format("Sluice has no transformer named {} (it has {})",
+                                                   Excerpt(name), fmt::join(kTransformers, ", ")));
   }
   const Options parameter = transformer.Object(kTransformerParameter);
   return {.name = name,

@@ -32,7 +32,9 @@ bool LooksSecret(std::string_view key) {
          std::ranges::any_of(kEndings, [&](std::string_view end) { return letters.ends_with(end); });
 }
 
-bool IsScalar(const Node& node) { return node.kind == Node::Kind::kString || node.kind == Node::Kind::kNumber; }
+bool IsScalar(const Node& node) {
+  return node.kind == Node::Kind::kString || node.kind == Node::Kind::kNumber;
+}
 
 // Masking a switch such as `usePassword: "true"` would blank that word in every message.
 bool HoldsSecret(const Node& node) {

@@ -30,7 +30,9 @@ int64_t Options::Integer(const Option& option) const {
                  option.type == OptionType::kByteSize ? ParseByteSize(text) : ParseWholeNumber(text));
 }
 
-double Options::Number(const Option& option) const { return Require(*this, option, ParseNumber(String(option))); }
+double Options::Number(const Option& option) const {
+  return Require(*this, option, ParseNumber(String(option)));
+}
 
 bool Options::Bool(const Option& option) const { return ParseBool(String(option)).value_or(false); }
 

@@ -51,9 +51,10 @@ const Option kClass{.name = "class", .type = kNoEffect};
 const Option kCapacity{.name = "capacity", .type = kNoEffect};
 const Option kByteCapacity{.name = "byteCapacity", .type = kNoEffect};
 const Option kFlowControl{.name = "flowControlInterval", .type = kNoEffect};
-const Option kTransportChannel{.name = "channel",
-                               .type = kObject,
-                               .children = {&kChannelSpeed, &kClass, &kCapacity, &kByteCapacity, &kFlowControl}};
+const Option kTransportChannel{
+    .name = "channel",
+    .type = kObject,
+    .children = {&kChannelSpeed, &kClass, &kCapacity, &kByteCapacity, &kFlowControl}};
 const Option kExchanger{.name = "exchanger", .type = kNoEffect};
 const Option kTransport{.name = "transport", .type = kObject, .children = {&kTransportChannel, &kExchanger}};
 
@@ -76,17 +77,19 @@ const Option kRetryPause{.name = "retryIntervalInMsec",
                          .min = 0,
                          .help = "Milliseconds before the first retry; each later pause is twice as long."};
 const Option kMaxWait{.name = "maxWaitInMsec", .type = kNoEffect};
-const Option kFailOver{.name = "failOver", .type = kObject, .children = {&kAttempts, &kRetryPause, &kMaxWait}};
+const Option kFailOver{
+    .name = "failOver", .type = kObject, .children = {&kAttempts, &kRetryPause, &kMaxWait}};
 const Option kTask{.name = "task", .type = kObject, .children = {&kFailOver}};
 const Option kTaskGroup{.name = "taskGroup", .type = kNoEffect};
 const Option kTrace{.name = "trace", .type = kNoEffect};
 const Option kContainer{
     .name = "container", .type = kObject, .children = {&kContainerJob, &kTask, &kTaskGroup, &kTrace}};
 
-const Option kLoggedDirtyRows{.name = "maxDirtyNumber",
-                              .type = kInteger,
-                              .default_value = "10",
-                              .help = "Dirty rows shown in the log; negative is all. The reject file has all."};
+const Option kLoggedDirtyRows{
+    .name = "maxDirtyNumber",
+    .type = kInteger,
+    .default_value = "10",
+    .help = "Dirty rows shown in the log; negative is all. The reject file has all."};
 const Option kTaskClass{.name = "taskClass", .type = kNoEffect};
 const Option kPlugin{.name = "plugin", .type = kObject, .children = {&kLoggedDirtyRows, &kTaskClass}};
 const Option kCollector{.name = "collector", .type = kObject, .children = {&kPlugin}};
@@ -117,10 +120,12 @@ const Option kEnvironment{.name = "environment", .type = kNoEffect};
 
 // A rate as DataX states it, twice. 0 is no limit.
 struct Rate {
-  Rate(const Options& job_speed, const Option& job_key, const Options& channel_speed, const Option& channel_key)
+  Rate(const Options& job_speed, const Option& job_key, const Options& channel_speed,
+       const Option& channel_key)
       : name(job_key.name),
         job(job_speed.Has(job_key) ? std::max<int64_t>(job_speed.Integer(job_key), 0) : 0),
-        channel(channel_speed.Has(channel_key) ? std::max<int64_t>(channel_speed.Integer(channel_key), 0) : 0) {}
+        channel(channel_speed.Has(channel_key) ? std::max<int64_t>(channel_speed.Integer(channel_key), 0)
+                                               : 0) {}
 
   std::optional<int64_t> Channels() const {
     if (job == 0 || channel == 0) return std::nullopt;
@@ -175,20 +180,24 @@ std::optional<int64_t> ReadMemory(const Options& setting) {
 
 }  // namespace
 
-const Option kAllContent{.name = "allContent",
-                         .type = kBool,
-                         .default_value = "false",
-                         .help = "Run every entry of `job.content`, in order. Otherwise a second one is an error."};
+const Option kAllContent{
+    .name = "allContent",
+    .type = kBool,
+    .default_value = "false",
+    .help = "Run every entry of `job.content`, in order. Otherwise a second one is an error."};
 const Option kDetailedExitCodes{
     .name = "detailedExitCodes",
     .type = kBool,
     .default_value = "false",
     .help = "Only in the site's `core.json`: `datax.py` exits with 2, 3 and 75 as `sluice run` does."};
-const Option kErrorLimit{.name = "errorLimit", .type = kObject, .children = {&kDirtyRecords, &kDirtyFraction}};
-const Option kKeyVersion{.name = "keyVersion",
-                         .help = "Which key of `conf/.secret.properties` decrypts the values of `*name` keys."};
-const Option kParameters{
-    .name = "parameters", .type = kStringMap, .help = "Flat parameters, as `--conf` takes them; the flag wins."};
+const Option kErrorLimit{
+    .name = "errorLimit", .type = kObject, .children = {&kDirtyRecords, &kDirtyFraction}};
+const Option kKeyVersion{
+    .name = "keyVersion",
+    .help = "Which key of `conf/.secret.properties` decrypts the values of `*name` keys."};
+const Option kParameters{.name = "parameters",
+                         .type = kStringMap,
+                         .help = "Flat parameters, as `--conf` takes them; the flag wins."};
 const Option kShowArgument{.name = "showArgument",
                            .type = kBool,
                            .default_value = "false",
@@ -202,7 +211,8 @@ const Option kSetting{.name = "setting",
 const Option kCore{
     .name = "core", .type = kObject, .children = {&kTransport, &kContainer, &kStatistics, &kDataXServer}};
 const Option kCommon{.name = "common", .type = kObject, .children = {&kColumn}};
-const Option kEntry{.name = "entry", .type = kObject, .children = {&kDetailedExitCodes, &kJvm, &kEnvironment}};
+const Option kEntry{
+    .name = "entry", .type = kObject, .children = {&kDetailedExitCodes, &kJvm, &kEnvironment}};
 
 Settings ReadSettings(const Options& setting, const Options& core, const Options& common) {
   const Options container = core.Object(kContainer);

@@ -4,6 +4,7 @@
 #include <arrow/array/util.h>
 #include <arrow/buffer.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <string>
@@ -27,8 +28,9 @@ const Option kType{.name = "type",
                    .help = "The column's type."};
 const Option kValue{.name = "value", .help = "The value of every row."};
 const Option kRandom{.name = "random",
-                     .help = "`min,max` of random values: the length of strings and bytes, the range of "
-                             "numbers and dates, or the weights of false and true."};
+                     .help =
+                         "`min,max` of random values: the length of strings and bytes, the range of "
+                         "numbers and dates, or the weights of false and true."};
 const Option kDateFormat{.name = "dateFormat",
                          .default_value = "yyyy-MM-dd HH:mm:ss",
                          .help = "The Java pattern of a date in `value` or `random`."};
@@ -59,7 +61,8 @@ void AppendAlphanumeric(int64_t length, Random& random, ColumnBuilder& column) {
   char* out = column.bytes().Reserve(length + 8);
   for (int64_t done = 0; done < length; done += 8) {
     const uint64_t bits = random.Bits();
-    for (int i = 0; i < 8; ++i) out[done + i] = kAlphabet[(((bits >> (8 * i)) & 0xFF) * kAlphabet.size()) >> 8];
+    for (int i = 0; i < 8; ++i)
+      out[done + i] = kAlphabet[(((bits >> (8 * i)) & 0xFF) * kAlphabet.size()) >> 8];
   }
   column.bytes().Advance(length);
   column.EndValue();
@@ -75,7 +78,8 @@ std::shared_ptr<arrow::DataType> TypeNamed(std::string_view name) {
 
 // DataX's `double` is decimal text and its `long` has any size, so a constant keeps all its digits.
 std::shared_ptr<arrow::DataType> TypeOfConstant(std::string_view name, std::string_view text) {
-  const bool is_plain_number = !text.empty() && text.find_first_not_of("+-.0123456789") == std::string_view::npos;
+  const bool is_plain_number =
+      !text.empty() && text.find_first_not_of("+-.0123456789") == std::string_view::npos;
   const bool needs_decimal = name == "double" || (name == "long" && !ParseInteger(text));
   const auto digits = static_cast<int>(std::ranges::count_if(text, [](char c) { return c >= '0'; }));
   if (!is_plain_number || !needs_decimal || digits == 0 || digits > arrow::Decimal128Type::kMaxPrecision) {
@@ -92,13 +96,16 @@ std::shared_ptr<arrow::Array> Parse(std::string_view text, const std::shared_ptr
                                     const convert::Conventions& conventions) {
   ColumnBuilder builder(arrow::utf8());
   builder.AppendBytes(text);
-  convert::TargetColumn target{
-      .name = std::string(option.name), .type = type, .type_name = options.String(kType), .exact_scale = true};
+  convert::TargetColumn target{.name = std::string(option.name),
+                               .type = type,
+                               .type_name = options.String(kType),
+                               .exact_scale = true};
   if (type->id() == arrow::Type::TIMESTAMP && options.Has(kDateFormat)) {
     target.date_pattern = options.String(kDateFormat);
   }
   convert::Findings findings;
-  auto value = convert::ColumnConverter(std::move(target), 0, conventions).Convert(builder.Finish(), findings);
+  auto value =
+      convert::ColumnConverter(std::move(target), 0, conventions).Convert(builder.Finish(), findings);
   if (!findings.rejects.empty()) options.Fail(option, findings.rejects.front().reason);
   return value;
 }
@@ -171,7 +178,8 @@ std::shared_ptr<arrow::Array> GeneratedColumn::Generate(int64_t rows, uint64_t s
       fill([&] { return random.Between(low_ / kMicrosPerMilli, high_ / kMicrosPerMilli) * kMicrosPerMilli; });
       break;
     default:
-      for (int64_t row = 0; row < rows; ++row) AppendAlphanumeric(random.Between(low_, high_), random, column);
+      for (int64_t row = 0; row < rows; ++row)
+        AppendAlphanumeric(random.Between(low_, high_), random, column);
   }
   return column.Finish();
 }

@@ -57,7 +57,8 @@ class StreamReader : public Reader {
     std::vector<std::shared_ptr<arrow::Array>> arrays;
     arrays.reserve(constants_.size());
     for (size_t i = 0; i < constants_.size(); ++i) {
-      arrays.push_back(constants_[i] ? constants_[i]->Slice(0, rows) : table_.columns[i].Generate(rows, seeds()));
+      arrays.push_back(constants_[i] ? constants_[i]->Slice(0, rows)
+                                     : table_.columns[i].Generate(rows, seeds()));
     }
     return {.rows = arrow::RecordBatch::Make(table_.schema, rows, std::move(arrays))};
   }
@@ -84,11 +85,13 @@ class StreamSource : public Source {
 
   ReadPlan Plan() override {
     ReadPlan plan{.schema = table_.schema, .consistency = "generated rows"};
-    for (int i = 0; i < channels_; ++i) plan.splits.push_back({.label = fmt::format("slice {}", i), .data = "{}"});
+    for (int i = 0; i < channels_; ++i)
+      plan.splits.push_back({.label = fmt::format("slice {}", i), .data = "{}"});
     return plan;
   }
 
-  std::unique_ptr<Reader> OpenReader(const Split& /*split*/, BatchSize size, std::stop_token /*stop*/) override {
+  std::unique_ptr<Reader> OpenReader(const Split& /*split*/, BatchSize size,
+                                     std::stop_token /*stop*/) override {
     return std::make_unique<StreamReader>(table_, size);
   }
 

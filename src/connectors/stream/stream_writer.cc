@@ -26,8 +26,10 @@ const Option kPrint{.name = "print",
                     .type = OptionType::kBool,
                     .default_value = "true",
                     .help = "Print the rows on standard output. If false, they are only counted."};
-const Option kDelimiter{.name = "fieldDelimiter", .default_value = "\t", .help = "What stands between values."};
-const Option kPath{.name = "path", .help = "With `fileName`: the folder of a file that takes the rows instead."};
+const Option kDelimiter{
+    .name = "fieldDelimiter", .default_value = "\t", .help = "What stands between values."};
+const Option kPath{.name = "path",
+                   .help = "With `fileName`: the folder of a file that takes the rows instead."};
 const Option kFileName{.name = "fileName", .help = "That file's name. It is emptied when the job starts."};
 const Option kRowsBeforePause{.name = "recordNumBeforeSleep",
                               .type = OptionType::kInteger,
@@ -51,7 +53,8 @@ struct Output {
 
 std::shared_ptr<arrow::Buffer> FormatLines(const arrow::RecordBatch& rows, std::string_view delimiter) {
   std::vector<const arrow::StringArray*> columns;
-  for (const auto& column : rows.columns()) columns.push_back(static_cast<const arrow::StringArray*>(column.get()));
+  for (const auto& column : rows.columns())
+    columns.push_back(static_cast<const arrow::StringArray*>(column.get()));
   ByteBuffer lines;
   for (int64_t row = 0; row < rows.num_rows(); ++row) {
     for (size_t i = 0; i < columns.size(); ++i) {
@@ -115,7 +118,8 @@ class StreamSink : public Sink {
       output_.name = path_;
       return;
     }
-    if (has_path || has_name) options.Warn(has_path ? kPath : kFileName, "ignored without both path and fileName");
+    if (has_path || has_name)
+      options.Warn(has_path ? kPath : kFileName, "ignored without both path and fileName");
     if (options.Bool(kPrint)) {
       output_.stream = stdout;
       output_.name = "standard output";
@@ -125,7 +129,8 @@ class StreamSink : public Sink {
   std::vector<convert::TargetColumn> Resolve(const arrow::Schema& source) override {
     std::vector<convert::TargetColumn> columns;
     for (const auto& field : source.fields()) {
-      columns.push_back({.name = field->name(), .type = Discards() ? nullptr : arrow::utf8(), .type_name = "text"});
+      columns.push_back(
+          {.name = field->name(), .type = Discards() ? nullptr : arrow::utf8(), .type_name = "text"});
     }
     return columns;
   }
