@@ -4,6 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from servers.hdfs import Hdfs  # noqa: E402
 from servers.mysql import Mysql  # noqa: E402
 from support.sluice import Sluice  # noqa: E402
 from support.spark import Spark  # noqa: E402
@@ -12,6 +13,13 @@ from support.spark import Spark  # noqa: E402
 @pytest.fixture
 def sluice(tmp_path):
     return Sluice(tmp_path / "sluice")
+
+
+@pytest.fixture(scope="session")
+def hdfs(tmp_path_factory):
+    server = Hdfs(tmp_path_factory.mktemp("hdfs"))
+    yield server
+    server.stop()
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,12 @@
 #include "connectors/files/hdfs_options.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <cstdlib>
 
 #include "base/text.h"
+#include "storage/hdfs/hdfs.h"
 #include "storage/local.h"
 
 namespace sluice::files {
@@ -27,6 +31,21 @@ const Option kUserName{
     .name = "hdfsUsername", .type = kNoEffect, .help = "Ignored, as in DataX; set `HADOOP_USER_NAME`."};
 const Option kProtection{.name = "protection", .type = kNoEffect, .help = "Ignored, as in DataX."};
 
+std::string HadoopUser(const Context& context) {
+  constexpr const char* kName = "HADOOP_USER_NAME";
+  if (const char* user = std::getenv(kName); user != nullptr && *user != '\0') return user;
+  return context.variables.contains(kName) ? context.variables.at(kName) : "";
+}
+
+std::unique_ptr<storage::Storage> Connect(const std::string& authority, const job::Options& options,
+                                          const Context& context) {
+  storage::HadoopConf conf(context.variables);
+  conf.ReadFolder(storage::ClusterConfFolder());
+  conf.ReadFolder(context.site_conf);
+  for (auto& [key, value] : options.StringMap(kHadoopConfig)) conf.Set(key, std::move(value));
+  return storage::OpenHdfs(storage::FindCluster(authority, conf, HadoopUser(context)));
+}
+
 }  // namespace
 
 job::OptionList HdfsConnectionOptions() {
@@ -34,14 +53,25 @@ job::OptionList HdfsConnectionOptions() {
           &kPrincipal, &kKerberosConf, &kUserName,     &kProtection};
 }
 
-std::function<std::unique_ptr<storage::Storage>()> ReadHdfsConnection(const job::Options& options,
-                                                                      const Context& /*context*/) {
+HdfsConnection ReadHdfsConnection(const job::Options& options, const Context& context) {
   if (options.Bool(kHaveKerberos)) {
     options.Fail(kHaveKerberos, "this version of Sluice cannot log in with Kerberos");
   }
   const std::string url(Trim(options.String(kDefaultFs)));
-  if (url == "file:///" || url == "file://" || url == "file:/") return storage::OpenLocal;
-  options.Fail(kDefaultFs, fmt::format("{} is not file:///", Excerpt(url)));
+  const RE2 shape(R"((?i)(hdfs|file):(?://([\w.:\[\]-]*))?((?:/+[^/]+)*?)/*)");
+  std::string scheme;
+  std::string authority;
+  HdfsConnection connection;
+  const bool is_url = RE2::FullMatch(url, shape, &scheme, &authority, &connection.root);
+  const bool is_local = EqualsIgnoreCase(scheme, "file");
+  if (!is_url || connection.root.starts_with("//") || (is_local && !authority.empty())) {
+    options.Fail(kDefaultFs,
+                 fmt::format("{} must be hdfs://host:port, hdfs://nameservice or file:///", Excerpt(url)));
+  }
+  connection.open = [=, &context] {
+    return is_local ? storage::OpenLocal() : Connect(authority, options, context);
+  };
+  return connection;
 }
 
 }  // namespace sluice::files

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "contract/context.h"
 #include "job/option.h"
@@ -12,8 +13,12 @@ namespace sluice::files {
 // The keys that say how to reach HDFS, for reading and writing alike.
 job::OptionList HdfsConnectionOptions();
 
-// Checks those keys. Nothing outside the process is reached until the result is called.
-std::function<std::unique_ptr<storage::Storage>()> ReadHdfsConnection(const job::Options& options,
-                                                                      const Context& context);
+struct HdfsConnection {
+  std::string root;  // The path in defaultFS, if it has one. The job's paths follow it.
+  std::function<std::unique_ptr<storage::Storage>()> open;
+};
+
+// Checks those keys. Nothing outside the process is reached before `open`, which `context` must outlive.
+HdfsConnection ReadHdfsConnection(const job::Options& options, const Context& context);
 
 }  // namespace sluice::files

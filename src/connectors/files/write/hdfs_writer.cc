@@ -134,9 +134,12 @@ std::unique_ptr<formats::FileFormat> ReadFormat(const job::Options& options, con
 }
 
 std::unique_ptr<Sink> Make(const job::Options& options, const Context& context) {
+  HdfsConnection connection = ReadHdfsConnection(options, context);
   FileSinkSpec spec{.destination = ReadDestination(options, /*from_working_directory=*/false),
-                    .open_storage = ReadHdfsConnection(options, context),
+                    .open_storage = std::move(connection.open),
                     .format = ReadFormat(options, context)};
+  std::string& directory = spec.destination.directory;
+  directory = directory == "/" && !connection.root.empty() ? connection.root : connection.root + directory;
   spec.destination.extension = spec.format->extension();
   spec.columns = [declared = ReadColumns(options)](const arrow::Schema& source) {
     auto columns = declared;

@@ -1,0 +1,119 @@
+#include "storage/hdfs/cluster.h"
+
+#include <netdb.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace sluice::storage {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr int kDefaultPort = 8020;
+
+bool IsHost(const std::string& name) {
+  addrinfo* addresses = nullptr;
+  if (getaddrinfo(name.c_str(), nullptr, nullptr, &addresses) != 0) return false;
+  freeaddrinfo(addresses);
+  return true;
+}
+
+std::string WithPort(std::string address) {
+  const size_t colon = address.rfind(':');
+  if (colon == std::string::npos || address.ends_with(']'))
+    return fmt::format("{}:{}", address, kDefaultPort);
+  const auto port = ParseInteger(address.substr(colon + 1));
+  if (colon == 0 || !port || *port < 1 || *port > 65535) {
+    Throw(ErrorKind::kBadJob, "{} is not a NameNode's host:port", Excerpt(address));
+  }
+  return address;
+}
+
+std::vector<std::string> FindNameNodes(const std::string& authority, const HadoopConf& conf) {
+  const std::string name = authority.substr(0, authority.rfind(':'));
+  const std::string ids = conf.Get("dfs.ha.namenodes." + name);
+  std::vector<std::string> addresses;
+  for (const auto id : SplitAt(ids, ',')) {
+    if (Trim(id).empty()) continue;
+    const std::string key = fmt::format("dfs.namenode.rpc-address.{}.{}", name, Trim(id));
+    const std::string address = conf.Get(key);
+    if (address.empty()) Throw(ErrorKind::kBadJob, "nameservice {} lacks the Hadoop property {}", name, key);
+    addresses.push_back(WithPort(address));
+  }
+  if (!addresses.empty()) return addresses;
+
+  if (name != authority) return {WithPort(authority)};
+  if (auto address = conf.Get("dfs.namenode.rpc-address." + name); !address.empty())
+    return {WithPort(address)};
+  if (IsHost(name)) return {WithPort(name)};
+  Throw(ErrorKind::kBadJob,
+        "hdfs://{0} is neither a known nameservice nor a host. Set dfs.ha.namenodes.{0} and "
+        "dfs.namenode.rpc-address.{0}.* in hadoopConfig, or point HADOOP_CONF_DIR at the cluster's "
+        "hdfs-site.xml",
+        name);
+}
+
+std::string DefaultAuthority(const HadoopConf& conf) {
+  const std::string url = conf.Get("fs.defaultFS");
+  const auto parts = SplitAt(url, '/');
+  if (!url.starts_with("hdfs://") || parts[2].empty()) {
+    Throw(ErrorKind::kBadJob, "hdfs:/// names no NameNode, and neither does fs.defaultFS in core-site.xml");
+  }
+  return std::string(parts[2]);
+}
+
+uint32_t ReadUmask(const HadoopConf& conf) {
+  const std::string text = conf.Get("fs.permissions.umask-mode");
+  if (text.empty()) return 022;
+  uint32_t umask = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), umask, 8);
+  if (error != std::errc() || *end != '\0' || umask > 0777) {
+    Throw(ErrorKind::kBadJob, "fs.permissions.umask-mode is {}; give it in octal in hadoopConfig, as in 022",
+          Excerpt(text));
+  }
+  return umask;
+}
+
+// To Hadoop 0 means no limit, but a batch job has to end.
+milliseconds ReadTimeout(const HadoopConf& conf, const std::string& key, milliseconds fallback) {
+  const milliseconds timeout(conf.GetNumber(key, 0));
+  return timeout.count() > 0 ? std::min<milliseconds>(timeout, std::chrono::days(1)) : fallback;
+}
+
+}  // namespace
+
+HdfsCluster FindCluster(std::string authority, const HadoopConf& conf, std::string user) {
+  if (EqualsIgnoreCase(conf.Get("hadoop.security.authentication"), "kerberos")) {
+    Throw(ErrorKind::kBadJob,
+          "hadoop.security.authentication is kerberos, and this version of Sluice cannot log in with "
+          "Kerberos. If this cluster does not need it, set the property to simple in hadoopConfig");
+  }
+  if (authority.empty()) authority = DefaultAuthority(conf);
+
+  HdfsCluster cluster{
+      .url = "hdfs://" + authority,
+      .name_nodes = FindNameNodes(authority, conf),
+      .user = std::move(user),
+      .replication =
+          static_cast<uint32_t>(std::min<int64_t>(conf.GetNumber("dfs.replication", 0), INT16_MAX)),
+      .block_size =
+          static_cast<uint64_t>(conf.GetNumber("dfs.blocksize", conf.GetNumber("dfs.block.size", 0))),
+      .umask = ReadUmask(conf),
+      .call_timeout = ReadTimeout(conf, "ipc.client.rpc-timeout.ms", std::chrono::seconds(20)),
+      // Twice, to leave the crate time to replace a silent DataNode.
+      .data_timeout = 2 * ReadTimeout(conf, "dfs.client.socket-timeout", std::chrono::seconds(60)),
+      .max_attempts = conf.GetNumber("dfs.client.failover.max.attempts", 15),
+      .first_pause = ReadTimeout(conf, "dfs.client.failover.sleep.base.millis", milliseconds(500)),
+  };
+  for (const char* prefix :
+       {"dfs.client.use.datanode.hostname", "dfs.client.block.write.", "dfs.data.transfer."}) {
+    cluster.client_properties.merge(conf.GetAll(prefix));
+  }
+  return cluster;
+}
+
+}  // namespace sluice::storage

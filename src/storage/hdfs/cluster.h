@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "storage/hdfs/hadoop_conf.h"
+
+namespace sluice::storage {
+
+// How to reach one HDFS, and how to write there.
+struct HdfsCluster {
+  std::string url;                                       // As the job names it: "hdfs://ns".
+  std::vector<std::string> name_nodes;                   // host:port
+  std::string user;                                      // Empty is the system's.
+  std::map<std::string, std::string> client_properties;  // Passed on to the crate.
+
+  uint32_t replication = 0;  // 0 leaves this and the next to the NameNode.
+  uint64_t block_size = 0;
+  uint32_t umask = 0;
+
+  std::chrono::milliseconds call_timeout{};
+  std::chrono::milliseconds data_timeout{};
+  int64_t max_attempts = 0;
+  std::chrono::milliseconds first_pause{};
+};
+
+// `authority` is "host:port", "host" or a nameservice; empty takes fs.defaultFS. Throws kBadJob.
+HdfsCluster FindCluster(std::string authority, const HadoopConf& conf, std::string user);
+
+}  // namespace sluice::storage

@@ -1,0 +1,127 @@
+"""Real HDFS on the loopback address: an HA pair of NameNodes and a DataNode, in one JVM."""
+
+import getpass
+import hashlib
+import json
+import os
+import subprocess
+import tempfile
+import urllib.parse
+import urllib.request
+from pathlib import Path
+
+from support.paths import TOOLS
+
+from servers.process import ServerProcess, wait_until
+
+SOURCES = Path(__file__).with_name("hadoop")
+PROGRAMS = TOOLS / "test" / "bin"
+SYSTEM_TRUST_STORE = Path("/etc/ssl/certs/java/cacerts")
+JAVA_FLAGS = [
+    "-XX:TieredStopAtLevel=1",  # Quick to start, and no second compiler to compete with the tests.
+    "-XX:+UseSerialGC",
+    "-Xmx1g",
+    "-Djava.net.preferIPv4Stack=true",
+    "--add-opens=java.base/java.lang=ALL-UNNAMED",  # For WebHDFS.
+]
+
+
+def class_path():
+    """Fetches Hadoop's jars and compiles Cluster.java on first use."""
+    pom, program = SOURCES / "pom.xml", SOURCES / "Cluster.java"
+    folder = TOOLS / f"hadoop-{hashlib.sha256(pom.read_bytes() + program.read_bytes()).hexdigest()[:12]}"
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=TOOLS) as scratch:
+            jars = Path(scratch) / "jars"
+            goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
+            command = [PROGRAMS / "mvn", "-q", "-B", "-f", pom, goal, f"-DoutputDirectory={jars}"]
+            # Conda's JDK does not know the authorities that the system's administrator has added.
+            if SYSTEM_TRUST_STORE.exists():
+                command.append(f"-Djavax.net.ssl.trustStore={SYSTEM_TRUST_STORE}")
+            subprocess.run(command, check=True, env={**os.environ, "JAVA_HOME": str(TOOLS / "test/lib/jvm")})
+            subprocess.run([PROGRAMS / "javac", "-cp", f"{jars}/*", "-d", jars, program], check=True)
+            if not folder.exists():
+                jars.rename(folder)
+    return f"{SOURCES}:{folder}:{folder}/*"
+
+
+class Hdfs:
+    """The second NameNode starts as the active one. The file methods use WebHDFS, not Sluice's client."""
+
+    def __init__(self, folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = Path(tempfile.mkdtemp(dir=folder))
+        self.active = 1
+        self.orders = 0
+        self.web = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        command = [PROGRAMS / "java", *JAVA_FLAGS, f"-Djava.io.tmpdir={self.folder}", "-cp", class_path()]
+        ready = self.folder / "state-0"
+        self.server = ServerProcess(
+            [*command, "Cluster", self.folder],
+            self.folder / "server.log",
+            ready.exists,
+            stdin=subprocess.PIPE,
+            cwd=self.folder,
+        )
+        self.ports, self.web_ports = zip(
+            *(map(int, line.split()) for line in ready.read_text().splitlines()), strict=True
+        )
+
+    @property
+    def url(self):
+        return f"hdfs://127.0.0.1:{self.ports[self.active]}"
+
+    def ha_config(self, ports=None):
+        """The properties that define hdfs://ns."""
+        ports = ports or self.ports
+        provider = "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider"
+        return {
+            "dfs.nameservices": "ns",
+            "dfs.ha.namenodes.ns": ",".join(f"nn{i}" for i in range(len(ports))),
+            **{f"dfs.namenode.rpc-address.ns.nn{i}": f"127.0.0.1:{port}" for i, port in enumerate(ports)},
+            "dfs.client.failover.proxy.provider.ns": provider,
+        }
+
+    def step_down(self):
+        """Leaves no NameNode active until `promote_other`."""
+        self.order(f"standby {self.active}")
+
+    def promote_other(self):
+        self.active = 1 - self.active
+        self.order(f"active {self.active}")
+
+    def order(self, line):
+        self.orders += 1
+        self.server.process.stdin.write(f"{line}\n".encode())
+        self.server.process.stdin.flush()
+        wait_until((self.folder / f"state-{self.orders}").exists, f"HDFS to obey {line}")
+
+    def shell_command(self, *arguments):
+        """The command line of `hdfs dfs ARGUMENTS`."""
+        shell = ["org.apache.hadoop.fs.FsShell", "-fs", self.url]
+        return [PROGRAMS / "java", "-cp", class_path(), *shell, *arguments]
+
+    def request(self, method, path, op, body=None, **parameters):
+        query = urllib.parse.urlencode({"op": op, "user.name": getpass.getuser(), **parameters})
+        url = f"http://127.0.0.1:{self.web_ports[self.active]}/webhdfs/v1{urllib.parse.quote(path)}?{query}"
+        if op in ("OPEN", "CREATE"):
+            with self.web.open(urllib.request.Request(f"{url}&noredirect=true", method=method)) as answer:
+                data_node = urllib.parse.urlsplit(json.load(answer)["Location"])
+            url = data_node._replace(netloc=f"127.0.0.1:{data_node.port}").geturl()
+        with self.web.open(urllib.request.Request(url, body, method=method)) as answer:
+            return answer.read()
+
+    def list(self, path):
+        """Each entry's FileStatus by its name."""
+        statuses = json.loads(self.request("GET", path, "LISTSTATUS"))["FileStatuses"]["FileStatus"]
+        return {status["pathSuffix"]: status for status in statuses}
+
+    def read(self, path):
+        return self.request("GET", path, "OPEN")
+
+    def write(self, path, content):
+        self.request("PUT", path, "CREATE", content)
+
+    def stop(self):
+        self.server.stop()
+        self.server.process.stdin.close()
