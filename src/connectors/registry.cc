@@ -1,5 +1,6 @@
 #include "connectors/registry.h"
 
+#include "connectors/files/plugins.h"
 #include "connectors/stream/plugins.h"
 
 namespace sluice {
@@ -7,6 +8,7 @@ namespace sluice {
 const Plugins& BuiltInPlugins() {
   static const Plugins plugins = [] {
     Plugins all;
+    files::AddPlugins(all);
     stream::AddPlugins(all);
     return all;
   }();
