@@ -141,6 +141,9 @@ void RefuseWhatCannotRun(const Options& job) {
            "DataX runs only the first entry and skips this one. Remove it, or set job.setting.allContent "
            "to true to run them all in order");
   }
+  if (const Options setting = job.Object(kSetting); !setting.String(kKeyVersion).empty()) {
+    setting.Fail(kKeyVersion, "Sluice cannot decrypt `*password` values; use ${env:NAME} or ${file:PATH}");
+  }
   for (const Option* hook : {&kPreHandler, &kPostHandler}) {
     const Options handler = job.Object(*hook);
     if (handler.String(kHandlerName).empty()) continue;

@@ -6,8 +6,11 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <mutex>
+#include <set>
 #include <string>
 
+#include "base/error.h"
 #include "base/secrets.h"
 #include "base/text.h"
 
@@ -17,6 +20,7 @@ namespace {
 using std::string_view_literals::operator""sv;
 
 constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kMaxSecrets = 1024;
 
 bool LooksSecret(std::string_view key) {
   constexpr std::array kParts = {"passw"sv,      "passphrase"sv, "secret"sv, "accesskey"sv,
@@ -39,6 +43,11 @@ bool IsScalar(const Node& node) {
 // Masking a switch such as `usePassword: "true"` would blank that word in every message.
 bool HoldsSecret(const Node& node) {
   return IsScalar(node) && node.text != "true" && node.text != "false" && LooksSecret(node.key);
+}
+
+// Not any text: in SQL, `secret=1` is a filter, and masking its value would blank every 1.
+bool IsUrl(const Node& node) {
+  return node.text.contains("://") || node.text.contains("jdbc:") || ToLower(node.key).contains("url");
 }
 
 void HideUrlPart(std::string_view part) {
@@ -79,7 +88,7 @@ void HideProperties(std::string_view text) {
       for (size_t start = 0, equals = 0; (equals = piece.find('=', start)) != kNone; start = equals + 1) {
         std::string_view name = piece.substr(start, equals - start);
         name.remove_prefix(name.find_last_of("?;,(/") + 1);
-        if (name.contains(' ') || !LooksSecret(name)) continue;
+        if (!LooksSecret(name)) continue;
         const std::string_view value = piece.substr(equals + 1);
         if (value != "true" && value != "false") HideUrlPart(value);
         break;
@@ -91,7 +100,13 @@ void HideProperties(std::string_view text) {
 }  // namespace
 
 void HideSecret(std::string_view value) {
-  if (Trim(value).empty()) return;
+  static std::mutex mutex;
+  static std::set<std::string> hidden;
+  const std::scoped_lock lock(mutex);
+  if (Trim(value).empty() || !hidden.emplace(value).second) return;
+  // Every message is searched for each of them.
+  if (hidden.size() > kMaxSecrets)
+    Throw(ErrorKind::kBadJob, "more than the limit of {} different secrets", kMaxSecrets);
   RegisterSecret(value);
   RegisterSecret(Trim(value));
   const std::string quoted = fmt::format("{:?}", value);
@@ -108,7 +123,7 @@ void HideLikelySecrets(const Node& node) {
     HideSecret(node.text);
   } else if (node.kind == Node::Kind::kList && LooksSecret(node.key)) {
     HideAll(node);
-  } else if (node.kind == Node::Kind::kString) {
+  } else if (IsUrl(node)) {
     HideUserInfo(node.text);
     HideProperties(node.text);
   }

@@ -192,9 +192,8 @@ const Option kDetailedExitCodes{
     .help = "Only in the site's `core.json`: `datax.py` exits with 2, 3 and 75 as `sluice run` does."};
 const Option kErrorLimit{
     .name = "errorLimit", .type = kObject, .children = {&kDirtyRecords, &kDirtyFraction}};
-const Option kKeyVersion{
-    .name = "keyVersion",
-    .help = "Which key of `conf/.secret.properties` decrypts the values of `*name` keys."};
+const Option kKeyVersion{.name = "keyVersion",
+                         .help = "DataX's switch for encrypted values. Sluice refuses a job that sets it."};
 const Option kParameters{.name = "parameters",
                          .type = kStringMap,
                          .help = "Flat parameters, as `--conf` takes them; the flag wins."};

@@ -110,7 +110,7 @@ class StreamSink : public Sink {
   explicit StreamSink(const job::Options& options)
       : output_{.delimiter = options.String(kDelimiter),
                 .rows_before_pause = options.Integer(kRowsBeforePause),
-                .pause = std::chrono::seconds(options.Integer(kPause))} {
+                .pause = std::chrono::seconds(std::min<int64_t>(options.Integer(kPause), INT32_MAX))} {
     const bool has_path = !options.String(kPath).empty();
     const bool has_name = !options.String(kFileName).empty();
     if (has_path && has_name) {
@@ -136,9 +136,9 @@ class StreamSink : public Sink {
   }
 
   WritePlan Prepare(const Load& /*load*/) override {
-    if (Discards()) return {.method = "counting the rows"};
+    if (Discards()) return {.method = "nowhere; the rows are only counted"};
     if (!path_.empty()) OpenFile();
-    return {.method = "writing to " + output_.name, .atomic = false, .retry = RetryScope::kNever};
+    return {.method = "straight to " + output_.name, .atomic = false, .retry = RetryScope::kNever};
   }
 
   std::unique_ptr<Writer> OpenWriter(const Attempt& /*attempt*/, std::stop_token stop) override {
