@@ -1,6 +1,9 @@
 #include "connectors/registry.h"
 
 #include "connectors/files/plugins.h"
+#include "connectors/mysql/plugins.h"
+#include "connectors/postgresql/plugins.h"
+#include "connectors/rdbms/plugins.h"
 #include "connectors/stream/plugins.h"
 
 namespace sluice {
@@ -9,6 +12,9 @@ const Plugins& BuiltInPlugins() {
   static const Plugins plugins = [] {
     Plugins all;
     files::AddPlugins(all);
+    mysql::AddPlugins(all);
+    postgresql::AddPlugins(all);
+    rdbms::AddPlugins(all);
     stream::AddPlugins(all);
     return all;
   }();

@@ -1,1 +1,9 @@
 #pragma once
+
+#include "contract/plugin.h"
+
+namespace sluice::postgresql {
+
+void AddPlugins(Plugins& plugins);
+
+}  // namespace sluice::postgresql

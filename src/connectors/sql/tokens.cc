@@ -123,4 +123,19 @@ std::string_view WithoutTerminator(std::string_view sql, Lexicon lexicon) {
   return tokens.empty() ? std::string_view() : Trim({sql.begin(), tokens.back().text.end()});
 }
 
+std::string Rewrite(std::string_view sql, Lexicon lexicon,
+                    const std::function<Replacement(std::span<const Token> tokens, size_t at)>& replace) {
+  const std::vector<Token> tokens = Tokenize(sql, lexicon);
+  std::string rewritten;
+  const char* copied_to = sql.begin();
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    const Replacement replacement = replace(tokens, at);
+    if (replacement.tokens == 0) continue;
+    rewritten.append(copied_to, tokens[at].text.begin()).append(replacement.text);
+    at += replacement.tokens - 1;
+    copied_to = tokens[at].text.end();
+  }
+  return rewritten.append(copied_to, sql.end());
+}
+
 }  // namespace sluice::sql

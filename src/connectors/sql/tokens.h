@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -40,5 +43,14 @@ std::vector<std::string_view> SplitList(std::string_view sql, Lexicon lexicon = 
 
 // Without the semicolons and comments at its end, so that it can stand inside another statement.
 std::string_view WithoutTerminator(std::string_view sql, Lexicon lexicon = {});
+
+struct Replacement {
+  size_t tokens = 0;  // How many it stands for. With 0, the token stays.
+  std::string text;
+};
+
+// Offers each token in turn to `replace`. The text between the tokens is kept.
+std::string Rewrite(std::string_view sql, Lexicon lexicon,
+                    const std::function<Replacement(std::span<const Token> tokens, size_t at)>& replace);
 
 }  // namespace sluice::sql

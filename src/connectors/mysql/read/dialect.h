@@ -1,0 +1,14 @@
+#pragma once
+
+#include "connectors/sql/read/session.h"
+
+namespace sluice::mysql {
+
+inline constexpr sql::Lexicon kLexicon{.backslash_escapes = true, .mysql_comments = true};
+
+// MySQL, MariaDB, TiDB, and proxies that speak their protocol.
+extern const sql::ReadDialect kReadDialect;
+// The same, with a split for each of DRDS's groups.
+extern const sql::ReadDialect kDrdsReadDialect;
+
+}  // namespace sluice::mysql

@@ -1,0 +1,1 @@
+sluice_library(rdbms sluice_mysql sluice_postgresql sluice_sqlite)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/sql/read/session.h"
+
+namespace sluice::sql {
+
+// How many ranges are wanted.
+struct RangeCount {
+  int64_t ForKeys(int64_t keys) const;
+
+  int64_t least = 1;
+  int64_t most = 1;
+  std::optional<int64_t> keys_per_range;
+};
+
+// Ranges of about equally many rows: of equal width where an integer key is dense, else from a sample.
+// `estimated_rows` is the size of the whole table, or 0.
+Cuts CutByKey(ReadSession& session, const Scan& scan, const std::string& key, int64_t estimated_rows,
+              RangeCount count);
+
+// Conditions of which every row meets exactly one. Without cuts, a single empty one.
+std::vector<std::string> RangeConditions(const Cuts& cuts);
+
+}  // namespace sluice::sql

@@ -1,0 +1,252 @@
+#include "connectors/sql/read/planner.h"
+
+#include <arrow/type.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "connectors/sql/read/key_ranges.h"
+
+namespace sluice::sql {
+namespace {
+
+// A smaller table is read before more connections would have paid for themselves.
+constexpr int64_t kLeastBytesToSplitUnasked = 16 << 20;
+// A snapshot keeps a lock on every table that it has read, and servers have room for only so many.
+constexpr size_t kMostTablesInSnapshot = 1000;
+
+int64_t DivideUp(int64_t amount, int64_t unit) { return amount <= 0 ? 0 : (amount - 1) / unit + 1; }
+
+// A part, and how it is to be split.
+struct Wish {
+  bool splits() const { return count.least > 1 || count.keys_per_range; }
+
+  const Part* part;
+  Scan scan;
+  TableFacts facts;
+  std::string key;  // Without one, it is cut by position.
+  RangeCount count;
+  bool asked = false;
+  std::vector<Shard> shards;
+};
+
+class Planner {
+ public:
+  Planner(const ReadJob& job, const Server& server,
+          const std::function<std::vector<ReadSession*>(int)>& sessions)
+      : job_(job), server_(server), sessions_(sessions), session_(*sessions(1).front()) {}
+
+  ServerPlan Plan(int connections) {
+    for (const Part& part : server_.parts) wishes_.push_back(Examine(part));
+    const int64_t wanted = WantedTasks();
+    if (wanted > 1 || job_.parts > 1) clock_ = session_.StopClock();
+    plan_.clock_statement = clock_.statement;
+
+    Snapshot snapshot;
+    if (wanted > 1) snapshot = TakeSnapshot(static_cast<int>(std::min<int64_t>(wanted, connections)));
+    if (!snapshot.shared && wanted > 1) DoWithoutSnapshot(connections);
+    for (const Wish& wish : wishes_) AddTasks(wish);
+    Summarise(snapshot);
+    return std::move(plan_);
+  }
+
+ private:
+  Wish Examine(const Part& part) {
+    Wish wish{.part = &part, .scan = part.scan};
+    if (part.is_table) wish.key = job_.split.key;
+    try {
+      if (part.is_table && job_.quote_columns) QuoteColumns(wish);
+      if (!wish.scan.table.empty()) wish.facts = session_.Inspect(wish.scan);
+      if (!wish.key.empty()) CheckKey(wish);
+      if (!job_.split.forbidden && wish.scan.divisible) wish.shards = session_.Shards(wish.scan);
+      if (!job_.split.forbidden && wish.shards.empty()) DecideSplits(wish);
+      AddSchema(*session_.Describe(wish.scan.query), wish.scan);
+    } catch (const ServerError& error) {
+      const std::string problem = fmt::format("cannot read {}: {}", wish.scan.label, error.what());
+      if (error.kind() == ErrorKind::kTransient) throw Error(error.kind(), problem);
+      part.Fail(problem);
+    }
+    return wish;
+  }
+
+  // Only what names a column of the table is quoted, so expressions and constants still work.
+  void QuoteColumns(Wish& wish) {
+    const Lexicon lexicon = server_.dialect->lexicon;
+    const std::vector<std::string> names =
+        session_.Describe("SELECT * FROM " + wish.scan.from)->field_names();
+    const auto quoted = [&](std::string_view item) {
+      auto name = std::ranges::find(names, item);
+      if (name == names.end()) {
+        name = std::ranges::find_if(names, [&](const auto& other) { return EqualsIgnoreCase(other, item); });
+      }
+      return name == names.end() ? std::string(item) : session_.connection().QuoteName(*name);
+    };
+    std::vector<std::string> columns;
+    for (const std::string& element : job_.columns) {
+      const std::string list = quoted(Trim(element));
+      for (const std::string_view item : SplitList(list, lexicon)) columns.push_back(quoted(item));
+    }
+    wish.scan =
+        Scan::OfTable(fmt::to_string(fmt::join(columns, ", ")), wish.scan.from, wish.scan.where, lexicon);
+    wish.key = quoted(wish.key);
+  }
+
+  void CheckKey(const Wish& wish) {
+    session_.Describe(wish.scan.query);  // So that a missing table is not blamed on the key.
+    try {
+      if (session_.Describe(wish.scan.Select(wish.key, "1 = 0"))->num_fields() == 1) return;
+    } catch (const ServerError& error) {
+      if (error.kind() == ErrorKind::kTransient) throw;
+      job_.options.Fail(kSplitPk, fmt::format("cannot split {} by it: {}", wish.scan.label, error.what()));
+    }
+    job_.options.Fail(kSplitPk, "must be one column");
+  }
+
+  void DecideSplits(Wish& wish) {
+    const SplitSettings& split = job_.split;
+    const int64_t channels = DivideUp(job_.channels, job_.parts);
+    int64_t count = DivideUp(wish.facts.bytes, split.partition_bytes);
+    wish.asked = split.count || split.keys_per_split || (!wish.key.empty() && channels > 1);
+    if (split.count) {
+      count = *split.count;
+    } else if (split.keys_per_split) {
+      count = std::max({count, channels, split.must ? int64_t{2} : 1});
+    } else if (wish.asked) {
+      count = std::max(count, channels * (wish.part->is_alone ? split.factor : 1));
+    } else {
+      if (wish.facts.bytes >= kLeastBytesToSplitUnasked) count = std::max(count, channels);
+      if (count <= 1 || !wish.scan.divisible || !session_.ReadsWholeTable(wish.scan)) return;
+      wish.key.clear();  // It may have no index.
+    }
+
+    if (wish.key.empty() && !wish.facts.cut_by_position && !wish.scan.table.empty()) {
+      wish.key = session_.PrimaryKey(wish.scan).value_or("");
+    }
+    if (wish.scan.divisible && (!wish.key.empty() || wish.facts.cut_by_position)) {
+      wish.count = {std::min(count, split.max_count), split.max_count, split.keys_per_split};
+    } else if (wish.asked) {
+      kReadLog.Warn("{} is not split: {}", wish.scan.label,
+                    wish.scan.divisible ? "it has no primary key; name a column in splitPk"
+                                        : "only a row-by-row selection from one table can be");
+    }
+  }
+
+  void AddSchema(const arrow::Schema& schema, const Scan& scan) {
+    if (!plan_.schema) plan_.schema = arrow::schema(schema.fields());
+    if (schema.num_fields() != plan_.schema->num_fields()) {
+      throw ServerError(ErrorKind::kBadJob,
+                        fmt::format("{} has {} columns, but {} has {}", scan.label, schema.num_fields(),
+                                    server_.parts.front().scan.label, plan_.schema->num_fields()));
+    }
+  }
+
+  int64_t WantedTasks() const {
+    int64_t tasks = 0;
+    for (const Wish& wish : wishes_)
+      tasks += std::max(wish.count.ForKeys(wish.facts.rows), std::ssize(wish.shards));
+    const bool may_grow = std::ranges::any_of(wishes_, &Wish::splits);
+    return std::max<int64_t>(tasks, may_grow ? 2 : 1);
+  }
+
+  Snapshot TakeSnapshot(int connections) {
+    if (connections == 0) return {.note = "there are more databases than channels"};
+    if (wishes_.size() > kMostTablesInSnapshot) {
+      return {.note = fmt::format("there are more than {} tables", kMostTablesInSnapshot)};
+    }
+    std::vector<const Scan*> scans;
+    for (const Wish& wish : wishes_) {
+      if (!wish.facts.has_snapshots || !wish.shards.empty()) {
+        return {.note = fmt::format("the storage of {} has none", wish.scan.label)};
+      }
+      scans.push_back(&wish.scan);
+    }
+    const std::vector<ReadSession*> sessions = sessions_(connections);
+    Snapshot snapshot = session_.ShareSnapshot(std::span(sessions).subspan(1), scans);
+    if (snapshot.shared) plan_.snapshot_sessions = static_cast<int>(sessions.size());
+    return snapshot;
+  }
+
+  // Unasked, a table is split only under a snapshot: one connection can still have that for itself.
+  void DoWithoutSnapshot(int connections) {
+    if (wishes_.size() == 1 && !wishes_[0].asked) {
+      Wish& wish = wishes_[0];
+      wish.count.least = std::min(DivideUp(wish.facts.bytes, job_.split.partition_bytes), wish.count.most);
+      if (wish.splits() && connections > 1 && TakeSnapshot(1).shared) return;
+    }
+    for (Wish& wish : wishes_) {
+      if (wish.splits() && wish.asked && wish.key.empty())
+        wish.key = session_.PrimaryKey(wish.scan).value_or("");
+      if (!wish.asked || wish.key.empty()) wish.count = {};
+    }
+  }
+
+  void AddTasks(const Wish& wish) {
+    const int part = wish.part->number;
+    for (const Shard& shard : wish.shards) {
+      plan_.tasks.push_back({part, fmt::format("{}: {}", wish.scan.label, shard.name), shard.query});
+    }
+    if (!wish.shards.empty()) return;
+
+    Scan scan = wish.scan;
+    if (clock_.pin) scan.where = clock_.pin(scan.where);
+    Cuts cuts;
+    if (wish.splits() && wish.key.empty()) {
+      cuts = wish.facts.cut_by_position(wish.count.ForKeys(wish.facts.rows));
+    } else if (wish.splits()) {
+      // Unasked, the server passes over every row, and that is the work to divide.
+      Scan rows = scan;
+      if (!wish.asked) rows.where.clear();
+      cuts = CutByKey(session_, rows, wish.key, wish.facts.rows, wish.count);
+    }
+    for (const std::string& range : RangeConditions(cuts)) {
+      const bool as_written = range.empty() && (!scan.divisible || scan.where == wish.scan.where);
+      plan_.tasks.push_back({.part = part,
+                             .label = range.empty() ? scan.label : fmt::format("{}: {}", scan.label, range),
+                             .query = as_written ? scan.query : scan.Select(scan.columns, range)});
+    }
+  }
+
+  void Summarise(const Snapshot& snapshot) {
+    const int sessions = plan_.snapshot_sessions;
+    std::string& text = plan_.consistency;
+    if (sessions > 1) {
+      text = fmt::format("one snapshot across {} connections", sessions);
+    } else if (sessions == 1) {
+      text = "one snapshot on one connection";
+    } else {
+      text = plan_.tasks.size() == 1 ? "one query"
+                                     : "no shared snapshot: each split is consistent only in itself";
+    }
+    if (!snapshot.note.empty()) text += fmt::format(" ({})", snapshot.note);
+
+    const bool split = std::ranges::any_of(wishes_, &Wish::splits);
+    if (sessions == 0 && split && plan_.tasks.size() > 1) {
+      kReadLog.Warn("{}. A row whose key changes meanwhile may be read twice or not at all", text);
+    }
+    if (!snapshot.shared && !snapshot.note.empty() && !split) {
+      plan_.speed_hint = "splitPk or source.mustSplit reads in parallel without a shared snapshot";
+    } else if (split || job_.channels == 1 || job_.parts > 1) {
+      plan_.speed_hint = "a higher speed.channel reads a large table over more connections";
+    } else {
+      plan_.speed_hint = "`table` with splitPk, or source.mustSplit, reads over all the channels";
+    }
+  }
+
+  const ReadJob& job_;
+  const Server& server_;
+  const std::function<std::vector<ReadSession*>(int)>& sessions_;
+  ReadSession& session_;
+  std::vector<Wish> wishes_;
+  StoppedClock clock_;
+  ServerPlan plan_;
+};
+
+}  // namespace
+
+ServerPlan PlanServer(const ReadJob& job, const Server& server, int connections,
+                      const std::function<std::vector<ReadSession*>(int)>& sessions) {
+  return Planner(job, server, sessions).Plan(connections);
+}
+
+}  // namespace sluice::sql

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "connectors/sql/read/read_job.h"
+
+namespace sluice::sql {
+
+// One query of a plan.
+struct Task {
+  int part = 0;
+  std::string label;
+  std::string query;
+};
+
+struct ServerPlan {
+  std::shared_ptr<arrow::Schema> schema;
+  std::vector<Task> tasks;
+  std::string clock_statement;  // See StoppedClock.
+  int snapshot_sessions = 0;    // How many sessions, counted from the first, share one snapshot.
+  std::string consistency;
+  std::string speed_hint;
+};
+
+// Checks a server's tables or queries, splits them, and takes the snapshot. `sessions(n)` gives up to n
+// sessions, the same ones first each time. `connections` is how many a snapshot may hold, and may be 0.
+ServerPlan PlanServer(const ReadJob& job, const Server& server, int connections,
+                      const std::function<std::vector<ReadSession*>(int)>& sessions);
+
+}  // namespace sluice::sql

@@ -1,0 +1,165 @@
+#include "connectors/sql/read/source.h"
+
+#include <arrow/type.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <list>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "connectors/sql/read/planner.h"
+#include "connectors/sql/read/session_pool.h"
+#include "connectors/sql/read/split_reader.h"
+
+namespace sluice::sql {
+namespace {
+
+// Why the job's checks pass this server over.
+std::optional<std::string> FailedCheck(const ReadJob& job, ReadSession& session) {
+  for (const std::string& check : job.checks) {
+    const std::vector<TextRow> rows = session.connection().Query(check);
+    if (rows.size() != 1 || rows[0].empty() || rows[0][0] != "0") {
+      return fmt::format("the preSql check {} did not give one row that holds 0", Excerpt(check));
+    }
+  }
+  return job.check_replica && job.checks.empty() ? session.ReplicationProblem() : std::nullopt;
+}
+
+class SqlSource final : public Source {
+ public:
+  SqlSource(std::string_view name, ReadJob job, const Context& context)
+      : name_(name),
+        job_(std::move(job)),
+        stop_(context.stop),
+        logins_(job_.servers.size()),
+        pool_(static_cast<int>(job_.servers.size()), job_.channels,
+              [this](int server) { return Connect(server); }) {}
+
+  ReadPlan Plan() override {
+    const int servers = static_cast<int>(job_.servers.size());
+    ReadPlan plan;
+    std::vector<ServerPlan> plans;
+    std::vector<std::string> consistencies;
+    for (int server = 0; server < servers; ++server) {
+      const ServerPlan& planned = plans.emplace_back(PlanOne(server, job_.channels / servers));
+      if (!plan.schema) plan.schema = planned.schema;
+      if (planned.schema->num_fields() != plan.schema->num_fields()) {
+        job_.servers[server].parts.front().Fail(
+            fmt::format("gives {} columns, but the first connection gives {}", planned.schema->num_fields(),
+                        plan.schema->num_fields()));
+      }
+      if (planned.snapshot_sessions > 0) plan.retry = RetryScope::kJob;
+      plan.max_readers += planned.snapshot_sessions > 0 ? planned.snapshot_sessions : job_.channels;
+      if (!std::ranges::contains(consistencies, planned.consistency))
+        consistencies.push_back(planned.consistency);
+    }
+    plan.splits = Splits(plans, /*take_turns=*/plan.retry == RetryScope::kJob);
+    plan.speed_hint = plans.front().speed_hint;
+    plan.consistency =
+        fmt::format("{}{}", servers > 1 ? "for each database apart: " : "", fmt::join(consistencies, "; "));
+    shape_ = std::make_shared<BatchShape>(plan.schema, job_.mandatory_encoding);
+    return plan;
+  }
+
+  std::unique_ptr<Reader> OpenReader(const Split& split, BatchSize size, std::stop_token stop) override {
+    const auto data = nlohmann::json::parse(split.data);
+    const int server = data.at("server");
+    return std::make_unique<SplitReader>(
+        pool_.Acquire(server, stop),
+        SplitQuery{.clock_statement = data.at("clock"),
+                   .query = data.at("query"),
+                   .description = fmt::format("{} reading {} from {}", name_, split.label,
+                                              logins_[server]->url.display)},
+        shape_, size, stop);
+  }
+
+ private:
+  // The first call for a server, which is made while planning, chooses among its URLs.
+  std::unique_ptr<ReadSession> Connect(int number) {
+    const Server& server = job_.servers[number];
+    if (logins_[number] != nullptr) return server.dialect->connect(*logins_[number], job_.session);
+
+    std::vector<std::string> problems;
+    bool may_pass = false;
+    for (const Login& login : server.alternatives) {
+      try {
+        auto session = server.dialect->connect(login, job_.session);
+        if (const auto problem = FailedCheck(job_, *session)) {
+          Throw(ErrorKind::kTransient, "{}: {}", login.url.display, *problem);
+        }
+        for (const std::string& problem : problems) kReadLog.Warn("passed over a URL: {}", problem);
+        logins_[number] = &login;
+        return session;
+      } catch (const Error& error) {
+        may_pass |= error.kind() == ErrorKind::kTransient;
+        problems.emplace_back(error.what());
+      }
+    }
+    const std::string problem = fmt::to_string(fmt::join(problems, "; "));
+    if (may_pass) Throw(ErrorKind::kTransient, "{}: {}", name_, problem);
+    server.parts.front().entry->Fail(kJdbcUrls, problem);
+  }
+
+  ServerPlan PlanOne(int server, int connections) {
+    std::list<SessionPool::Lease> leases;
+    const auto sessions = [&](int count) {
+      try {
+        while (std::ssize(leases) < count) leases.push_back(pool_.Acquire(server, stop_));
+      } catch (const ServerError& error) {
+        if (leases.empty()) throw;
+        kReadLog.Warn("going on with {} of {} connections: {}", leases.size(), count, error.what());
+      }
+      std::vector<ReadSession*> open;
+      for (const auto& lease : leases) open.push_back(&*lease);
+      open.resize(std::min<size_t>(open.size(), count));
+      return open;
+    };
+    ServerPlan plan = PlanServer(job_, job_.servers[server], connections, sessions);
+
+    const int64_t needed = plan.snapshot_sessions > 0 ? plan.snapshot_sessions : std::ssize(plan.tasks);
+    while (std::ssize(leases) > needed) leases.pop_back();
+    for (auto& lease : leases) lease.GiveBack(/*finished_split=*/false);
+    pool_.ExpectSplits(server, std::ssize(plan.tasks), plan.snapshot_sessions > 0);
+    return plan;
+  }
+
+  // Servers take turns where each has its own share of the channels, so that none of those waits.
+  static std::vector<Split> Splits(const std::vector<ServerPlan>& plans, bool take_turns) {
+    std::vector<std::pair<int64_t, Split>> ranked;
+    for (size_t server = 0; server < plans.size(); ++server) {
+      for (int64_t turn = 0; const Task& task : plans[server].tasks) {
+        const nlohmann::json data = {
+            {"server", server}, {"clock", plans[server].clock_statement}, {"query", task.query}};
+        ranked.emplace_back(take_turns ? turn++ : task.part, Split{task.label, task.part, data.dump()});
+      }
+    }
+    std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
+    std::vector<Split> splits;
+    splits.reserve(ranked.size());
+    for (auto& [rank, split] : ranked) splits.push_back(std::move(split));
+    return splits;
+  }
+
+  const std::string_view name_;
+  const ReadJob job_;
+  const std::stop_token stop_;
+  std::vector<const Login*> logins_;
+  SessionPool pool_;
+  std::shared_ptr<const BatchShape> shape_;
+};
+
+}  // namespace
+
+Plugin<Source> ReaderPlugin(std::string_view name, std::string_view help,
+                            std::vector<const ReadDialect*> dialects) {
+  return {
+      .name = name,
+      .help = help,
+      .options = ReaderOptions(),
+      .make = [name, dialects = std::move(dialects)](const job::Options& options, const Context& context) {
+        return std::make_unique<SqlSource>(name, ReadJob::From(options, context, dialects), context);
+      }};
+}
+
+}  // namespace sluice::sql
