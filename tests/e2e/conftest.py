@@ -8,11 +8,17 @@ from servers.hdfs import Hdfs  # noqa: E402
 from servers.mysql import Mysql  # noqa: E402
 from support.sluice import Sluice  # noqa: E402
 from support.spark import Spark  # noqa: E402
+from support.text_files import TextFiles  # noqa: E402
 
 
 @pytest.fixture
 def sluice(tmp_path):
     return Sluice(tmp_path / "sluice")
+
+
+@pytest.fixture
+def text(sluice, tmp_path):
+    return TextFiles(sluice, tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "contract/plugin.h"
+
+namespace sluice::files {
+
+Plugin<Source> TxtFileReader();
+
+}  // namespace sluice::files
