@@ -92,8 +92,14 @@ void Transfer::Attempt(const std::function<void(const Progress&)>& on_progress) 
   pace_.source_hint = read.speed_hint;
 
   auto schema = read.schema;
-  for (const auto& transformer : transformers_) schema = transformer->OutputSchema(schema);
+  // A source of "every field" that has no rows cannot say how many columns it has. It suits any target.
+  const bool has_columns = schema->num_fields() > 0;
+  for (const auto& transformer : transformers_) {
+    if (has_columns) schema = transformer->OutputSchema(schema);
+  }
   const auto columns = sink_->Resolve(*schema);
+  if (!has_columns)
+    schema = arrow::schema(arrow::FieldVector(columns.size(), arrow::field("", arrow::null())));
   const RowPath path(transformers_, *schema, columns, context_.conventions);
   names_ = {.reader = schema->field_names()};
   for (const auto& column : columns) names_.writer.push_back(column.name);
