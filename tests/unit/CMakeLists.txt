@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
+# An independent reader. Its CMake package would ask for protobuf's compiler too.
+find_library(ORC_LIBRARY orc REQUIRED)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*_test.cc *.cc)
 add_executable(sluice_tests EXCLUDE_FROM_ALL ${tests})
@@ -7,4 +9,4 @@ set_target_properties(sluice_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT
 target_include_directories(sluice_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 # Test code is compiled far more often than it is the bottleneck.
 target_compile_options(sluice_tests PRIVATE -O0)
-target_link_libraries(sluice_tests PRIVATE sluice_engine sluice_connectors GTest::gtest rapidcheck)
+target_link_libraries(sluice_tests PRIVATE sluice_engine sluice_connectors GTest::gtest rapidcheck ${ORC_LIBRARY})
