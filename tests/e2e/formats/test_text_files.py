@@ -1,0 +1,90 @@
+"""Text files from MySQL, as Hive, Spark and Python read them."""
+
+import base64
+import bz2
+import gzip
+import sqlite3
+
+import pytest
+from support.jobs import job, plugin
+
+AWKWARD = [(1, "a\nb"), (2, "c\x01d"), (3, "e\rf"), (4, "ok"), (5, "\\N"), (6, None), (7, 'it\'s "x", \\')]
+
+
+def write(sluice, reader, folder, **options):
+    """Returns the run and its one file."""
+    writer = plugin("txtfilewriter", path=str(folder), fileName="t", writeMode="append", **options)
+    run = sluice.run(job(reader, writer, dirty=100)).expect(0)
+    (file,) = folder.iterdir()
+    return run, file
+
+
+@pytest.fixture
+def awkward(mysql):
+    mysql.execute("CREATE TABLE t (id INT PRIMARY KEY, note TEXT)")
+    mysql.insert("t", AWKWARD)
+    return mysql.reader("t")
+
+
+def test_p35_plain_text_never_has_more_lines_than_rows(sluice, awkward, tmp_path):
+    run, file = write(sluice, awkward, tmp_path / "out", fieldDelimiter="\x01")
+    assert [line[:1] for line in file.read_bytes().splitlines()] == [b"4", b"5", b"6", b"7"]
+    assert [(reject["column"], "onDelimiter" in reject["reason"]) for reject in run.rejects] == [
+        ("note", True)
+    ] * 3
+
+
+def test_hive_reads_escaped_text_back(sluice, awkward, spark, tmp_path):
+    _, file = write(
+        sluice, awkward, tmp_path / "out", fieldDelimiter="\x01", nullFormat="\\N", onDelimiter="escape"
+    )
+    jvm = spark.session._jvm
+    table = jvm.java.util.Properties()
+    table.setProperty("columns", "id,note")
+    table.setProperty("columns.types", "int:string")
+    table.setProperty("escape.delim", "\\")
+    table.setProperty("serialization.escape.crlf", "true")
+    serde = jvm.org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe()
+    serde.initialize(jvm.org.apache.hadoop.conf.Configuration(), table)
+
+    notes = []
+    for line in file.read_bytes().splitlines():
+        note = serde.deserialize(jvm.org.apache.hadoop.io.Text(line.decode())).getField(1)
+        notes.append(note and note.toString())
+    assert notes == [note for _, note in AWKWARD]
+
+
+def test_sql_output_runs(sluice, awkward, tmp_path):
+    _, file = write(sluice, awkward, tmp_path / "out", fileFormat="sql", table="t", header=["id", "note"])
+    database = sqlite3.connect(":memory:")
+    database.executescript("CREATE TABLE t (id INT, note TEXT); BEGIN;" + file.read_bytes().decode())
+    assert database.execute("SELECT * FROM t").fetchall() == AWKWARD
+
+
+@pytest.mark.parametrize(("codec", "module", "suffix"), [("gzip", gzip, ".gz"), ("bzip2", bz2, ".bz2")])
+def test_hadoop_reads_a_file_of_many_compressed_blocks(sluice, mysql, spark, tmp_path, codec, module, suffix):
+    query = (
+        "WITH RECURSIVE n(k) AS (SELECT 0 UNION ALL SELECT k + 1 FROM n WHERE k < 249) "
+        "SELECT a.k * 250 + b.k AS i, SHA1(a.k * 250 + b.k) FROM n a, n b ORDER BY i"
+    )
+    lines = [f"{i},{digest}" for i, digest in mysql.rows(query)]
+    _, file = write(sluice, mysql.reader(query=query), tmp_path / "out", compress=codec)
+    assert module.decompress(file.read_bytes()).decode().splitlines() == lines
+    assert [line for (line,) in spark.rows("text", file.rename(tmp_path / f"t{suffix}"))] == lines
+
+
+def test_p03_decimals_have_no_exponent(sluice, mysql, tmp_path):
+    query = "SELECT CAST('0.000000000000000007' AS DECIMAL(38,18)), CAST(0 AS DECIMAL(38,18))"
+    _, file = write(sluice, mysql.reader(query=query), tmp_path / "out")
+    assert file.read_text() == "0.000000000000000007,0.000000000000000000\n"
+
+
+def test_p25_a_value_of_70_mib_is_written_as_base64(sluice, mysql, tmp_path):
+    (limit,) = mysql.rows("SELECT @@max_allowed_packet")[0]
+    assert limit > 70 << 20
+    query = "SELECT x'00FF0A80' UNION ALL SELECT REPEAT(x'00FF0A80', 70 << 18)"
+    run, file = write(sluice, mysql.reader(query=query), tmp_path / "out", byteEncoding="base64")
+    small, large = file.read_bytes().splitlines()
+    assert small == b"AP8KgA=="
+    assert base64.b64decode(large) == b"\x00\xff\n\x80" * (70 << 18)
+    assert max(map(len, run.output.splitlines())) < 64 << 10
