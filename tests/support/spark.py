@@ -2,6 +2,7 @@
 
 import os
 import sys
+from datetime import datetime
 
 from pyspark.sql import SparkSession
 from pyspark.sql.types import TimestampType
@@ -44,13 +45,19 @@ class Spark:
         frame = self.load(file_type, location)
         if where:
             frame = frame.where(where)
-        for field in frame.schema:
-            if isinstance(field.dataType, TimestampType):
-                frame = frame.withColumn(field.name, frame[field.name].cast("timestamp_ntz"))
-        return [tuple(row) for row in frame.collect()]
+        times = [field.name for field in frame.schema if isinstance(field.dataType, TimestampType)]
+        frame = frame.withColumns({name: frame[name].cast("string") for name in times})
+        return [
+            tuple(
+                datetime.fromisoformat(value) if value and name in times else value
+                for name, value in zip(frame.columns, row, strict=True)
+            )
+            for row in frame.collect()
+        ]
 
     def stop(self):
-        java = self.session.sparkContext._gateway.proc
+        gateway = self.session.sparkContext._gateway
         self.session.stop()
-        java.stdin.close()  # Its signal to exit.
-        java.wait(60)
+        gateway.shutdown()
+        gateway.proc.stdin.close()  # Its signal to exit.
+        gateway.proc.wait(60)

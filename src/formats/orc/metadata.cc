@@ -24,7 +24,7 @@ namespace range {
 enum { kMinimum = 1, kMaximum, kSum };
 }
 namespace timestamp {
-enum { kLocalMinimum = 1, kLocalMaximum, kUtcMinimum, kUtcMaximum, kMinimumNanos, kMaximumNanos };
+enum { kLocalMinimum = 1, kLocalMaximum, kUtcMinimum, kUtcMaximum };
 }
 
 int TypeKind(const arrow::Field& field) {
@@ -81,20 +81,15 @@ Message RealRange(const Statistics& statistics) {
 }
 
 Message TimestampRange(const Statistics& statistics) {
-  const auto split = [](Int128 micros) {
-    const auto rest = static_cast<int64_t>((micros % 1000 + 1000) % 1000);
-    return std::pair(static_cast<int64_t>((micros - rest) / 1000), rest * 1000);
-  };
-  const auto [min_millis, min_nanos] = split(statistics.min);
-  const auto [max_millis, max_nanos] = split(statistics.max);
+  // Spark cuts a filter's time to the millisecond, and would skip rows at the edge of exact bounds.
+  const auto min_millis = static_cast<int64_t>(statistics.min / 1000) - 2;
+  const auto max_millis = static_cast<int64_t>(statistics.max / 1000) + 2;
   // Old readers know only the local bounds, in a zone that the writer cannot know. A day covers any.
   constexpr int64_t kDayMillis = 86'400'000;
   Message message;
   message.Signed(timestamp::kLocalMinimum, min_millis - kDayMillis);
   message.Signed(timestamp::kLocalMaximum, max_millis + kDayMillis);
   message.Signed(timestamp::kUtcMinimum, min_millis).Signed(timestamp::kUtcMaximum, max_millis);
-  // These two are stored plus one.
-  message.Unsigned(timestamp::kMinimumNanos, min_nanos + 1).Unsigned(timestamp::kMaximumNanos, max_nanos + 1);
   return message;
 }
 

@@ -154,6 +154,7 @@ FILTERS = {
     "rare = repeat('长', 999)": [123456],
     "rare IS NOT NULL": [123456],
     "day <= DATE '1500-01-02'": [0, 1],
+    "moment < TIMESTAMP '1969-12-01 00:00:00.123457'": [0],
     **{f"moment = TIMESTAMP '{START + timedelta(minutes=i)}'": [i] for i in (0, 19999, 20000, 149999)},
 }
 

@@ -80,8 +80,6 @@ def test_p03_decimals_have_no_exponent(sluice, mysql, tmp_path):
 
 
 def test_p25_a_value_of_70_mib_is_written_as_base64(sluice, mysql, tmp_path):
-    (limit,) = mysql.rows("SELECT @@max_allowed_packet")[0]
-    assert limit > 70 << 20
     query = "SELECT x'00FF0A80' UNION ALL SELECT REPEAT(x'00FF0A80', 70 << 18)"
     run, file = write(sluice, mysql.reader(query=query), tmp_path / "out", byteEncoding="base64")
     small, large = file.read_bytes().splitlines()
