@@ -29,8 +29,10 @@ struct WritePlan {
   std::string method;  // For the log and the report: "one transaction".
   bool atomic = true;  // Nothing is visible before Commit.
   RetryScope retry = RetryScope::kSplit;
-  int max_writers = 0;     // 0 leaves it to Load::writers.
-  std::string speed_hint;  // What would help if the target bounds the run.
+  int max_writers = 0;           // 0 leaves it to Load::writers.
+  std::string speed_hint;        // What would help if the target bounds the run.
+  int64_t batch_bytes = 0;       // Asks for larger batches than usual, where each costs round trips.
+  bool settle_is_final = false;  // Settle does what cannot be undone; its error says what it left.
 };
 
 struct Attempt {
@@ -43,6 +45,7 @@ struct Attempt {
 struct Encoded {
   std::shared_ptr<arrow::RecordBatch> rows;
   std::vector<Reject> rejects;  // Rows left out of the payload.
+  NullTally nulls;
   std::any payload;
 };
 
@@ -67,6 +70,7 @@ class Writer {
 struct Committed {
   std::string summary;  // "published 3 files in hdfs://ns/t, removed 2"
   std::vector<std::string> files;
+  std::string failure;  // Of a step after the rows were published. It fails the run, which is not retried.
 };
 
 // Called in this order: Resolve, Prepare, OpenWriter for each attempt, Settle, Commit.

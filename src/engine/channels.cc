@@ -31,9 +31,9 @@ Channels::Channels(const Setup& setup)
     : setup_(setup),
       read_ahead_bytes_(setup.memory_bytes / setup.count / kCopiesOfABatch),
       batch_size_{.rows = UnderLimit(kLargestBatch.rows, setup.settings.records),
-                  .bytes = UnderLimit(
-                      std::clamp<int64_t>(read_ahead_bytes_ / kMinBatchesAhead, 1, kLargestBatch.bytes),
-                      setup.settings.bytes)},
+                  .bytes = UnderLimit(std::clamp<int64_t>(read_ahead_bytes_ / kMinBatchesAhead, 1,
+                                                          std::max(kLargestBatch.bytes, setup.batch_bytes)),
+                                      setup.settings.bytes)},
       row_throttle_(setup.settings.records.per_second),
       byte_throttle_(setup.settings.bytes.per_second),
       receipts_(setup.splits.size()) {}

@@ -31,6 +31,7 @@ class Channels {
     std::stop_source stop;  // Fired at the first failure.
     int count = 1;
     int64_t memory_bytes = 0;  // For the batches between all readers and their writers.
+    int64_t batch_bytes = 0;   // See WritePlan.
     bool retry_splits = false;
   };
 

@@ -126,6 +126,7 @@ ReadyBatch RowPath::Process(Batch batch, const Writer& writer) const {
   ready.dirty = departures.TakeDirty();
   if (rows->num_rows() > 0) {
     ready.encoded = writer.Encode(std::move(rows));
+    counts.nulls += ready.encoded.nulls;
     std::ranges::move(RefusedRows(ready.encoded.rejects, ready.kept), std::back_inserter(ready.dirty));
   }
   std::ranges::sort(ready.dirty, {}, [](const DirtyRow& row) { return row.reject.row; });

@@ -139,6 +139,7 @@ std::vector<Receipt> Transfer::MoveRows(const ReadPlan& read, const RowPath& pat
                      .stop = stop_,
                      .count = channel_count,
                      .memory_bytes = pipeline_bytes_,
+                     .batch_bytes = write_->batch_bytes,
                      .retry_splits = retry_splits});
   pace_.cores = context_.cpu->size();
   pace_.progress.splits = static_cast<int>(read.splits.size());
@@ -172,6 +173,7 @@ std::vector<Receipt> Transfer::MoveRows(const ReadPlan& read, const RowPath& pat
 void Transfer::Publish(const std::vector<Receipt>& receipts, const RowPath& path) {
   ledger_.Close();
   const auto account = ledger_.Open();
+  if (write_->settle_is_final) stage_ = Stage::kCommitting;
   sink_->Settle(receipts, [&](const Batch& staged) {
     auto refused = path.RefusedRows(staged.rejects, {});
     AttachSource(refused, staged, "the rows refused at publishing", 0);
@@ -192,6 +194,7 @@ void Transfer::Publish(const std::vector<Receipt>& receipts, const RowPath& path
   kLog.Info("Committed: {}", committed.summary);
   report_.outcome = std::move(committed.summary);
   report_.files = std::move(committed.files);
+  if (!committed.failure.empty()) throw Error(ErrorKind::kFatal, committed.failure);
 }
 
 void Transfer::Abort() {
