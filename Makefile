@@ -26,6 +26,7 @@ unit-test: configure
 	build/sluice_tests --gtest_brief=1 $(GTEST)
 
 e2e-test: all test-tools
+	@tests/environments/install-mariadb "$(TOOLS)/mariadb"
 	$(IN_TEST_ENV) pytest -q $(PYTEST)
 
 bench: all test-tools

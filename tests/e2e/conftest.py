@@ -5,7 +5,9 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from servers.hdfs import Hdfs  # noqa: E402
+from servers.mariadb import Mariadb  # noqa: E402
 from servers.mysql import Mysql  # noqa: E402
+from servers.postgresql import Postgresql  # noqa: E402
 from support.sluice import Sluice  # noqa: E402
 from support.spark import Spark  # noqa: E402
 from support.text_files import TextFiles  # noqa: E402
@@ -47,3 +49,31 @@ def spark(tmp_path_factory):
     reader = Spark(tmp_path_factory.mktemp("spark"))
     yield reader
     reader.stop()
+
+
+@pytest.fixture(scope="session")
+def mariadb_server(tmp_path_factory):
+    server = Mariadb(tmp_path_factory.mktemp("mariadb"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def mariadb(mariadb_server):
+    database = mariadb_server.new_database()
+    yield database
+    database.close()
+
+
+@pytest.fixture(scope="session")
+def postgresql_server(tmp_path_factory):
+    server = Postgresql(tmp_path_factory.mktemp("postgresql"), "--fsync=off")
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def postgresql(postgresql_server):
+    database = postgresql_server.new_database()
+    yield database
+    database.close()

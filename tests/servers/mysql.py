@@ -12,14 +12,15 @@ from servers.process import ServerProcess, free_port
 
 
 class Mysql:
-    """Initialises `folder` only if it holds no data yet. A subclass for MariaDB overrides the first four."""
+    """Initialises `folder` only if it holds no data yet. MariaDB overrides how the server starts."""
 
     programs = TOOLS / "mysql" / "bin"
+    server_command = (programs / "mysqld",)
     product_flags = ("--mysqlx=OFF", "--innodb-redo-log-capacity=64M")
     client_flags = ("--ssl-mode=DISABLED", "--get-server-public-key")
 
     def initialise(self, common_flags):
-        command = [self.programs / "mysqld", *common_flags, "--initialize-insecure"]
+        command = [*self.server_command, *common_flags, "--initialize-insecure"]
         subprocess.run([*command, "--innodb-redo-log-capacity=8M"], check=True, capture_output=True)
 
     user = "sluice"
@@ -50,7 +51,7 @@ class Mysql:
             f"GRANT ALL ON *.* TO {self.user}@'127.0.0.1' WITH GRANT OPTION;\n"
         )
         command = [
-            self.programs / "mysqld",
+            *self.server_command,
             *common_flags,
             *self.product_flags,
             "--bind-address=127.0.0.1",

@@ -1,11 +1,13 @@
 """A PostgreSQL server on loopback."""
 
+import itertools
 import os
 import signal
 import subprocess
 
 import psycopg
 
+from servers import mysql
 from servers.process import ServerProcess, free_port
 from support.paths import TOOLS
 
@@ -33,6 +35,7 @@ class Postgresql:
 
     def __init__(self, folder, *server_flags):
         self.port = free_port()
+        self.databases = itertools.count(1)
         self.data = folder / "data"
         self.data.mkdir(parents=True, exist_ok=True)
         unprivileged = AS_NOBODY if os.geteuid() == 0 else []
@@ -58,11 +61,13 @@ class Postgresql:
     def _conninfo(self, database):
         return f"host=127.0.0.1 port={self.port} user={self.user} password={self.password} dbname={database}"
 
-    def url(self, database):
-        return f"jdbc:postgresql://127.0.0.1:{self.port}/{database}"
+    def url(self, database, properties="", port=None):
+        return f"jdbc:postgresql://127.0.0.1:{port or self.port}/{database}" + (
+            properties and f"?{properties}"
+        )
 
-    def connect(self, database):
-        return psycopg.connect(self._conninfo(database), autocommit=True, client_encoding="UTF8")
+    def connect(self, database="postgres", **options):
+        return psycopg.connect(self._conninfo(database), autocommit=True, client_encoding="UTF8", **options)
 
     def client_command(self, database):
         return [
@@ -73,5 +78,25 @@ class Postgresql:
             self._conninfo(database),
         ]
 
+    def new_database(self):
+        return Database(self, f"test{next(self.databases)}")
+
     def stop(self):
         self.process.stop(signal.SIGINT)  # A fast shutdown, which also ends the server's children.
+
+
+class Database(mysql.Database):
+    """An empty database, with the helpers of MySQL's."""
+
+    def __init__(self, server, name):
+        self.server = server
+        self.name = name
+        with server.connect() as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        self.connection = self.connect()
+
+    def reader(self, table=None, *, name="postgresqlreader", **parameter):
+        return super().reader(table, name=name, **parameter)
+
+    def writer(self, table, *, name="postgresqlwriter", **parameter):
+        return super().writer(table, name=name, **parameter)
