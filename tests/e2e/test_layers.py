@@ -1,0 +1,38 @@
+"""The includes follow the table in docs/architecture.md."""
+
+import re
+
+from support.paths import ROOT
+
+BELOW_CONNECTORS = {"contract", "formats", "storage", "convert", "job"}
+MAY_INCLUDE = {
+    "base": set(),
+    "job": set(),
+    "convert": set(),
+    "storage": set(),
+    "formats": {"convert"},
+    "contract": {"convert", "job"},
+    "engine": {"contract", "convert", "job"},
+    "connectors": BELOW_CONNECTORS | {"connectors/sql"},
+}
+
+
+def layer(path):
+    parts = path.split("/")
+    return "/".join(parts[:2]) if parts[0] == "connectors" else parts[0]
+
+
+def test_no_folder_includes_one_above_it():
+    includes = [
+        (str(file.relative_to(ROOT / "src")), header)
+        for file in (ROOT / "src").rglob("*")
+        if file.suffix in (".h", ".cc") and not file.name.endswith("_test.cc")
+        for header in re.findall(r'^#include "(.+/.+)"', file.read_text(), re.MULTILINE)
+    ]
+    assert includes
+    assert [
+        (file, header)
+        for file, header in includes
+        if not file.startswith(("cli/", "connectors/registry."))
+        and layer(header) not in {layer(file), "base", *MAY_INCLUDE[file.split("/")[0]]}
+    ] == []
