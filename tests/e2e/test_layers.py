@@ -15,6 +15,8 @@ MAY_INCLUDE = {
     "engine": {"contract", "convert", "job"},
     "connectors": BELOW_CONNECTORS | {"connectors/sql"},
 }
+# These only put other connectors together.
+ASSEMBLERS = ("cli/", "connectors/registry.", "connectors/rdbms/")
 
 
 def layer(path):
@@ -33,6 +35,6 @@ def test_no_folder_includes_one_above_it():
     assert [
         (file, header)
         for file, header in includes
-        if not file.startswith(("cli/", "connectors/registry."))
+        if not file.startswith(ASSEMBLERS)
         and layer(header) not in {layer(file), "base", *MAY_INCLUDE[file.split("/")[0]]}
     ] == []
