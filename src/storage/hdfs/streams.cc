@@ -20,7 +20,6 @@ class InputFile final : public arrow::io::RandomAccessFile {
   InputFile(HdfsReader* reader, int64_t size, std::string url, std::chrono::milliseconds timeout)
       : reader_(reader, hdfs_reader_free), size_(size), url_(std::move(url)), timeout_(timeout) {}
 
-  using RandomAccessFile::ReadAt;
   arrow::Result<int64_t> ReadAt(int64_t position, int64_t bytes, bool allow_short_read, void* out) override {
     if (closed() || position < 0 || (!allow_short_read && Available(position, bytes) < bytes)) {
       return arrow::Status::IOError("cannot read ", bytes, " bytes at ", position, " of ", url_);
@@ -41,6 +40,14 @@ class InputFile final : public arrow::io::RandomAccessFile {
     ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateBuffer(Available(position, bytes)));
     ARROW_RETURN_NOT_OK(ReadAt(position, bytes, allow_short_read, buffer->mutable_data()));
     return buffer;
+  }
+
+  // Arrow's own versions of these two take a lock and call Read.
+  arrow::Result<int64_t> ReadAt(int64_t position, int64_t bytes, void* out) override {
+    return ReadAt(position, bytes, /*allow_short_read=*/true, out);
+  }
+  arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(int64_t position, int64_t bytes) override {
+    return ReadAt(position, bytes, /*allow_short_read=*/true);
   }
 
   arrow::Result<int64_t> Read(int64_t bytes, void* out) override {

@@ -5,7 +5,12 @@ mod call;
 
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_void};
+use std::future::poll_fn;
+use std::mem::replace;
+use std::pin::pin;
 use std::slice;
+use std::thread::sleep;
+use std::time::Duration;
 
 use bytes::Bytes;
 use hdfs_native::client::FileStatus;
@@ -201,7 +206,14 @@ pub unsafe extern "C" fn hdfs_write(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn hdfs_close(call: &mut Call, writer: &mut FileWriter) -> Outcome {
-    call.run(writer.close())
+    // The crate asks the NameNode to complete the file the moment that the last packet is acknowledged.
+    // If that overtakes the DataNode's own report, it sleeps for 500 ms. So each step is held back a little.
+    let mut closing = pin!(writer.close());
+    let mut pause = Duration::ZERO;
+    call.run(poll_fn(|context| {
+        sleep(replace(&mut pause, Duration::from_millis(5)));
+        closing.as_mut().poll(context)
+    }))
 }
 
 #[unsafe(no_mangle)]
