@@ -1,8 +1,10 @@
 """Runs the product as a user does, and reads what the run left."""
 
+import contextlib
 import itertools
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -91,3 +93,14 @@ class Sluice:
 
     def run(self, job, *flags, **options):
         return self.start(job, *flags, **options).wait()
+
+    @contextlib.contextmanager
+    def paused(self, job, point, *flags, **options):
+        """Starts a run, and holds it at the fault point for the length of the block."""
+        started = self.start(job, *flags, fault=f"stop:{point}", **options)
+        event = os.waitid(os.P_PID, started.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        assert event.si_code == os.CLD_STOPPED, started.log.read_text()
+        try:
+            yield started
+        finally:
+            started.process.send_signal(signal.SIGCONT)

@@ -1,0 +1,205 @@
+"""The scenarios that every writer must pass.
+
+A test class inherits from `Conformance`, gives a `target` fixture that returns an empty `Target`, and
+lists its connector's own fault points. The source is SQLite, whose columns can hold any bad value.
+"""
+
+import abc
+import contextlib
+import signal
+import sqlite3
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+
+from support.jobs import job, plugin
+
+# In Hive's types. A target uses its own nearest ones, with every column nullable and no key.
+COLUMNS = {
+    "id": "bigint",
+    "name": "string",
+    "amount": "decimal(20,2)",
+    "ratio": "double",
+    "day": "date",
+    "moment": "timestamp",
+    "flag": "boolean",
+    "payload": "binary",
+}
+
+EXTREMES = [
+    (
+        -(2**63),
+        "",
+        Decimal("-0.01"),
+        -1.5e-300,
+        date(1899, 12, 31),
+        datetime(1969, 12, 31, 23, 59, 58, 1),
+        False,
+        b"",
+    ),
+    (0, None, None, None, None, None, None, None),
+    (1, "null", Decimal("0.00"), 0.0, date(1970, 1, 1), datetime(1970, 1, 1), False, b"\\N"),
+    (
+        2**63 - 1,
+        "好😀 'a',\"b\"\t\\c\r\nd ",
+        Decimal("123456789012345678.91"),
+        0.1 + 0.2,
+        date(1988, 7, 15),
+        datetime(2022, 12, 31, 23, 59, 59, 999999),
+        True,
+        b"\x00\xff\n\x80",
+    ),
+]
+
+
+def ordinary(ids):
+    day = date(2030, 1, 2)
+    moment = datetime(2030, 1, 2, 3, 4, 5)
+    return [(i, f"n{i}", Decimal(i) / 4, i / 2, day, moment, i % 2 == 0, b"p") for i in ids]
+
+
+def spoiled(row):
+    return (*row[:2], "n/a", *row[3:])
+
+
+OLD = ordinary(range(1000, 1004))
+NEW = ordinary(range(30))
+
+
+class Target(abc.ABC):
+    """One table, or its like, with the COLUMNS."""
+
+    @abc.abstractmethod
+    def writer(self, replace):
+        """The plugin that adds rows to the table, or with `replace` puts them in place of all that it has."""
+
+    @abc.abstractmethod
+    def rows(self):
+        """What a reader other than Sluice sees, as tuples like those of EXTREMES, in any order."""
+
+    @abc.abstractmethod
+    def leftovers(self):
+        """The names of whatever Sluice has staged and not cleared."""
+
+
+class Loader:
+    """Loads rows into a target, in three splits on two channels."""
+
+    def __init__(self, sluice, folder, target):
+        self.sluice = sluice
+        self.source = folder / "source.db"
+        self.target = target
+
+    def load(self, rows, *, replace=False, dirty=None, fault=None):
+        self.source.unlink(missing_ok=True)
+        stored = [[str(v) if isinstance(v, Decimal | date) else v for v in row] for row in rows]
+        with contextlib.closing(sqlite3.connect(self.source)) as database, database:
+            database.execute("PRAGMA synchronous = OFF")
+            database.execute(
+                "CREATE TABLE t (id INTEGER, name TEXT, amount TEXT, ratio REAL, day TEXT, moment TEXT,"
+                " flag INTEGER, payload BLOB)"
+            )
+            database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(COLUMNS))})", stored)
+        connection = {
+            "jdbcUrl": [f"jdbc:sqlite:{self.source}"],
+            "querySql": [f"SELECT * FROM t WHERE rowid % 3 = {split}" for split in range(3)],
+        }
+        reader = plugin("rdbmsreader", username="none", password="none", connection=[connection])
+        content = job(reader, self.target.writer(replace), channel=2, dirty=dirty)
+        content["core"] = {"container": {"task": {"failOver": {"retryIntervalInMsec": 1}}}}
+        return self.sluice.run(content, fault=fault)
+
+    def expect(self, rows):
+        """The target holds these rows, each once."""
+        assert sorted(self.target.rows(), key=lambda row: row[0]) == sorted(rows, key=lambda row: row[0])
+
+    def expect_clean(self, rows):
+        self.expect(rows)
+        assert not self.target.leftovers()
+
+
+ENGINE_STEPS = [
+    "engine.prepared",
+    "engine.batch_written",
+    "engine.split_finished:2",
+    "engine.before_commit",
+]
+
+
+class Conformance:
+    # The connector's fault points before its commit point, as NAME or NAME:N. Each load passes them all.
+    steps = ()
+    # Those that only a load with `replace` passes.
+    replace_steps = ()
+    # Those of either kind after which a kill leaves part of the load visible until the next run.
+    exposed_steps = ()
+
+    def pytest_generate_tests(self, metafunc):
+        if "step" in metafunc.fixturenames:
+            both = [*ENGINE_STEPS, *self.steps]
+            cases = [("add", step) for step in both] + [
+                ("replace", step) for step in [*both, *self.replace_steps]
+            ]
+            metafunc.parametrize("mode, step", cases)
+
+    @pytest.fixture
+    def loader(self, sluice, tmp_path, target):
+        return Loader(sluice, tmp_path, target)
+
+    @pytest.fixture
+    def loaded(self, loader):
+        """The loader, once its target holds the OLD rows."""
+        loader.load(OLD).expect(0)
+        return loader
+
+    def test_types_round_trip(self, loader):
+        assert loader.load(EXTREMES).expect(0).counts == (4, 4, 0)
+        loader.expect_clean(EXTREMES)
+
+    def test_bad_row_is_kept_and_the_rest_arrive(self, loader):
+        run = loader.load([*NEW[:7], spoiled(NEW[7]), *NEW[8:]], dirty=1).expect(0)
+        assert run.counts == (30, 29, 1)
+        (reject,) = run.rejects
+        assert reject["column"] == "amount"
+        assert "n/a" in str(reject["row"])
+        loader.expect_clean(NEW[:7] + NEW[8:])
+
+    @pytest.mark.parametrize("replace", [False, True], ids=["add", "replace"])
+    def test_passing_the_dirty_limit_leaves_the_old_rows(self, loaded, replace):
+        loaded.load([*NEW[:-2], *map(spoiled, NEW[-2:])], replace=replace, dirty=1).expect(3)
+        loaded.expect_clean(OLD)
+
+    def test_replacing_with_nothing_empties_the_target(self, loaded):
+        loaded.load([], replace=True).expect(0)
+        loaded.expect_clean([])
+
+    def test_kill_then_rerun_gives_each_row_once(self, loaded, mode, step):
+        replace = mode == "replace"
+        loaded.load(NEW, replace=replace, fault=f"kill:{step}").expect(-signal.SIGKILL)
+        if step not in self.exposed_steps:
+            loaded.expect(OLD)
+        loaded.load(NEW, replace=replace).expect(0)
+        loaded.expect_clean(NEW if replace else OLD + NEW)
+
+    def test_kill_after_the_commit_leaves_the_whole_load(self, loaded):
+        loaded.load(NEW, replace=True, fault="kill:engine.committed").expect(-signal.SIGKILL)
+        loaded.expect(NEW)
+
+    @pytest.mark.parametrize("point", ["engine.batch_written:2", "engine.before_commit"])
+    def test_failure_leaves_the_old_rows(self, loaded, point):
+        loaded.load(NEW, replace=True, fault=f"fail:{point}").expect(1)
+        loaded.expect_clean(OLD)
+
+    @pytest.mark.parametrize("point", ENGINE_STEPS)
+    def test_passing_fault_is_retried_without_doubling_rows(self, loaded, point):
+        run = loaded.load([*NEW, spoiled(OLD[0])], dirty=1, fault=f"transient:{point}").expect(0)
+        assert run.report["retries"] == 1
+        assert run.counts == (31, 30, 1)
+        assert len(run.rejects) == 1
+        loaded.expect_clean(OLD + NEW)
+
+    @pytest.mark.parametrize("replace", [False, True], ids=["add", "replace"])
+    def test_repeated_commit_changes_nothing(self, loaded, replace):
+        loaded.load(NEW, replace=replace, fault="transient:engine.committed").expect(0)
+        loaded.expect_clean(NEW if replace else OLD + NEW)
