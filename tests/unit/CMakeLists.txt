@@ -9,4 +9,6 @@ set_target_properties(sluice_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT
 target_include_directories(sluice_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 # Test code is compiled far more often than it is the bottleneck.
 target_compile_options(sluice_tests PRIVATE -O0)
+# rapidcheck uses std::aligned_storage, which clang-tidy would take for an error.
+target_compile_options(sluice_tests PRIVATE -Wno-deprecated-declarations)
 target_link_libraries(sluice_tests PRIVATE sluice_engine sluice_connectors GTest::gtest rapidcheck ${ORC_LIBRARY})
