@@ -33,6 +33,7 @@ const Option kRandom{.name = "random",
                          "numbers and dates, or the weights of false and true."};
 const Option kDateFormat{.name = "dateFormat",
                          .default_value = "yyyy-MM-dd HH:mm:ss",
+                         .aliases = {"format"},
                          .help = "The Java pattern of a date in `value` or `random`."};
 
 // SplitMix64: a few instructions a value, where <random> would bound the benchmarks that use this source.
