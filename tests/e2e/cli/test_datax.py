@@ -123,8 +123,9 @@ def test_the_output_has_dataxs_lines(sluice):
     run.expect(0, "DataX (DATAX-OPENSOURCE-3.0), From Alibaba !", '"sliceRecordCount": 5000')
     assert re.search(
         r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3} \[job-7\] INFO  StandAloneJobContainerCommunicator - "
-        r"Total 5000 records, \d+ bytes \| Speed \d+\.\d\dKB/s, \d+ records/s \| Error 0 records, 0 bytes \|  "
-        r"All Task WaitWriterTime \d+\.\d{3}s \|  All Task WaitReaderTime \d+\.\d{3}s \| Percentage 100\.00%$",
+        r"Total 5000 records, \d+ bytes \| Speed \d+\.\d\dKB/s, \d+ records/s \| "
+        r"Error 0 records, 0 bytes \|  All Task WaitWriterTime \d+\.\d{3}s \|  "
+        r"All Task WaitReaderTime \d+\.\d{3}s \| Percentage 100\.00%$",
         run.output,
         re.MULTILINE,
     )
