@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdlib>
 #include <ctime>
 #include <span>
 #include <string_view>
@@ -81,6 +82,8 @@ int main(int argc, char** argv) {
   // A closed socket or log pipe is an error to handle, and must not end the process during a commit.
   std::signal(SIGPIPE, SIG_IGN);
   tzset();
+  // Arrow's default, mimalloc, is no faster here and keeps about 60 MB more in partly used pages.
+  setenv("ARROW_DEFAULT_MEMORY_POOL", "jemalloc", /*replace=*/0);
   try {
     return sluice::cli::Main({argv, static_cast<size_t>(argc)});
   } catch (...) {
