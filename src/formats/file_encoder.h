@@ -6,7 +6,6 @@
 #include <any>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,14 +26,14 @@ class FileEncoder {
   // Thread-safe, on the CPU pool. Rows that the format cannot hold are added to `rejects` and left out.
   virtual std::any Encode(const std::shared_ptr<arrow::RecordBatch>& rows,
                           std::vector<Reject>& rejects) const = 0;
-  // From one thread, in order, with what Encode returned.
+  // From one thread that is not the pool's, in order, with what Encode returned.
   virtual void Append(const std::any& encoded) = 0;
   // Writes the file's end. The caller closes the stream.
   virtual void Finish() = 0;
 };
 
 struct EncoderResources {
-  std::shared_ptr<arrow::io::OutputStream> out;  // Written only from Append and Finish.
+  std::shared_ptr<arrow::io::OutputStream> out;  // New, and written only from Append and Finish.
   ThreadPool* cpu = nullptr;
   int64_t memory_bytes = 0;  // What this one file may buffer.
 };
@@ -46,6 +45,7 @@ class FileFormat {
 
   // What DataX's hdfswriter adds to a file's name: ".gz", ".snappy.parquet", or nothing.
   virtual std::string extension() const = 0;
+  // Text takes any column. ORC and Parquet throw kBadJob for one that is not of a Hive type.
   virtual std::unique_ptr<FileEncoder> NewFile(const std::shared_ptr<arrow::Schema>& schema,
                                                EncoderResources resources) const = 0;
 };

@@ -204,7 +204,7 @@ TEST(Columnar, TheOrcIndexLeadsToEveryStride) {
 }
 
 TEST(Columnar, P72GroupsAreBoundedInBytes) {
-  Random random(1);
+  Random random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
   std::vector<std::optional<std::string>> blobs(40, std::string(1 << 20, '\0'));
   for (auto& blob : blobs) {
     for (size_t at = 0; at < blob->size(); at += 8) Put(blob->data() + at, random());

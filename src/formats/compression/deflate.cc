@@ -18,11 +18,13 @@ void Deflate(std::span<const std::string_view> inputs, DeflateEffort effort, Def
   stream.level_buf = workspace.data();
   stream.level_buf_size = workspace.size();
   stream.gzip_flag = framing == DeflateFraming::kGzip ? IGZIP_GZIP : IGZIP_DEFLATE;
+  const isal_zstate_state done = framing == DeflateFraming::kSegment ? ZSTATE_NEW_HDR : ZSTATE_END;
 
   for (const std::string_view& input : inputs) {
     stream.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(input.data()));
     stream.avail_in = input.size();
-    if (&input == &inputs.back()) {
+    const bool is_last = &input == &inputs.back();
+    if (is_last) {
       stream.flush = framing == DeflateFraming::kSegment ? FULL_FLUSH : NO_FLUSH;
       stream.end_of_stream = framing != DeflateFraming::kSegment;
     }
@@ -34,7 +36,8 @@ void Deflate(std::span<const std::string_view> inputs, DeflateEffort effort, Def
         Throw(ErrorKind::kFatal, "deflate failed with ISA-L's error {}", code);
       }
       out.Advance(room - stream.avail_out);
-    } while (stream.avail_in > 0 || stream.avail_out == 0);
+    } while (stream.avail_in > 0 ||
+             (is_last && (stream.avail_out == 0 || stream.internal_state.state != done)));
   }
 }
 

@@ -35,6 +35,10 @@ enum { kEntry = 1, kEntryPositions = 1, kEntryStatistics = 2 };
 enum StreamKind { kPresent = 0, kData = 1, kLength = 2, kDictionaryData = 3, kSecondary = 5, kRowIndex = 6 };
 enum EncodingKind { kDirect = 0, kDirectV2 = 2, kDictionaryV2 = 3 };
 
+// Java's reader cannot seek to the very end of a stream, which is where last strides that add nothing
+// to it would start. This goes after them. No row reads it, and it is valid in every encoding.
+constexpr std::string_view kPadding("\0\0\0\0\0\0\0\0", 8);
+
 // The rows of one column that one entry of the index covers.
 struct Stride {
   std::span<const Page> pages;
@@ -156,11 +160,14 @@ class Assembler {
   void AddPages(StreamKind kind, std::shared_ptr<arrow::Buffer> Page::* share, Layout layout) {
     Stripe::Buffers buffers;
     uint64_t length = 0;
+    uint64_t last_start = 0;
     for (Stride& stride : strides_) {
+      last_start = length;
       AddPosition(stride, {.block = length});
       if (layout == Layout::kRuns) stride.positions.push_back(0);
       for (const Page& page : stride.pages) length += buffers.emplace_back(page.*share)->size();
     }
+    if (length > 0 && length == last_start) buffers.push_back(Compress(codec_, kPadding));
     AddStream(kind, buffers);
   }
 
@@ -194,6 +201,7 @@ class Assembler {
       EncodeBytes({bytes + starts[i] / 8, bytes + starts[i + 1] / 8}, runs);
       stream.Write(runs.view());
     }
+    if (count > 0 && runs.size() == 0) stream.Write(kPadding);
     AddStream(kind, {stream.Finish()});
   }
 

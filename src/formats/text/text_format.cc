@@ -60,8 +60,8 @@ FieldStyle::Column ColumnOfOne(std::string_view value) {
 }
 
 // All that the files of one job share.
-struct Dialect {
-  explicit Dialect(const TextSettings& text)
+struct TextPlan {
+  explicit TextPlan(const TextSettings& text)
       : settings(text),
         codec(FindCodec(kCodecs, text.codec, "text")),
         charset(FindCharset(text.encoding)),
@@ -112,12 +112,12 @@ struct Dialect {
 
 class TextEncoder final : public FileEncoder {
  public:
-  TextEncoder(std::shared_ptr<const Dialect> dialect, const arrow::Schema& schema,
+  TextEncoder(std::shared_ptr<const TextPlan> plan, const arrow::Schema& schema,
               const EncoderResources& resources)
-      : dialect_(std::move(dialect)),
+      : plan_(std::move(plan)),
         out_(resources.out),
-        compressor_(dialect_->codec.make != nullptr ? dialect_->codec.make(resources) : nullptr) {
-    const TextSettings& settings = dialect_->settings;
+        compressor_(plan_->codec.make != nullptr ? plan_->codec.make(resources) : nullptr) {
+    const TextSettings& settings = plan_->settings;
     for (int column = 0; column < schema.num_fields(); ++column) {
       converters_.emplace_back(convert::TargetColumn{.name = schema.field(column)->name(),
                                                      .type = arrow::utf8(),
@@ -136,7 +136,7 @@ class TextEncoder final : public FileEncoder {
       columns[i] =
           std::static_pointer_cast<arrow::StringArray>(converters_[i].Convert(rows->column(i), findings));
     }
-    Lines lines = dialect_->Encode(std::move(columns), findings.rejects);
+    Lines lines = plan_->Encode(std::move(columns), findings.rejects);
     rejects.append_range(findings.rejects);
     return Payload{lines.bytes.Finish(), std::move(lines.ends)};
   }
@@ -145,9 +145,9 @@ class TextEncoder final : public FileEncoder {
     const auto& [bytes, ends] = std::any_cast<const Payload&>(encoded);
     StartOnce();
     int64_t written = 0;
-    if (!dialect_->commit.empty()) {
+    if (!plan_->commit.empty()) {
       for (const int64_t end : ends) {
-        if (++uncommitted_rows_ < dialect_->settings.sql_commit_rows) continue;
+        if (++uncommitted_rows_ < plan_->settings.sql_commit_rows) continue;
         Write(arrow::SliceBuffer(bytes, written, end - written));
         written = end;
         Commit();
@@ -169,11 +169,11 @@ class TextEncoder final : public FileEncoder {
   };
 
   void StartOnce() {
-    if (!std::exchange(started_, true)) Write(arrow::Buffer::FromString(dialect_->preamble));
+    if (!std::exchange(started_, true)) Write(arrow::Buffer::FromString(plan_->preamble));
   }
 
   void Commit() {
-    Write(arrow::Buffer::FromString(dialect_->commit));
+    Write(arrow::Buffer::FromString(plan_->commit));
     uncommitted_rows_ = 0;
   }
 
@@ -182,7 +182,7 @@ class TextEncoder final : public FileEncoder {
     if (bytes->size() > 0) Check(out_->Write(bytes));
   }
 
-  std::shared_ptr<const Dialect> dialect_;
+  std::shared_ptr<const TextPlan> plan_;
   std::shared_ptr<arrow::io::OutputStream> out_;
   std::unique_ptr<StreamCompressor> compressor_;
   std::vector<convert::ColumnConverter> converters_;
@@ -192,17 +192,17 @@ class TextEncoder final : public FileEncoder {
 
 class TextFormat final : public FileFormat {
  public:
-  explicit TextFormat(const TextSettings& settings) : dialect_(std::make_shared<const Dialect>(settings)) {}
+  explicit TextFormat(const TextSettings& settings) : plan_(std::make_shared<const TextPlan>(settings)) {}
 
-  std::string extension() const override { return std::string(dialect_->codec.extension); }
+  std::string extension() const override { return std::string(plan_->codec.extension); }
 
   std::unique_ptr<FileEncoder> NewFile(const std::shared_ptr<arrow::Schema>& schema,
                                        EncoderResources resources) const override {
-    return std::make_unique<TextEncoder>(dialect_, *schema, resources);
+    return std::make_unique<TextEncoder>(plan_, *schema, resources);
   }
 
  private:
-  std::shared_ptr<const Dialect> dialect_;
+  std::shared_ptr<const TextPlan> plan_;
 };
 
 }  // namespace
