@@ -4,7 +4,9 @@
 #include <unicode/ucnv.h>
 #include <unicode/utf16.h>
 
+#include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -27,6 +29,14 @@ Converter OpenConverter(const std::string& name) {
   return converter;
 }
 
+// ICU reads the byte x'FF', which is no part of GBK, as this private-use character. Other charsets may hold
+// it.
+size_t FindStrayByte(UConverter* converter, std::string_view decoded) {
+  UErrorCode status = U_ZERO_ERROR;
+  const bool is_gbk = std::string_view(ucnv_getName(converter, &status)).starts_with("windows-936");
+  return is_gbk ? decoded.find("\uF8F5") : std::string_view::npos;
+}
+
 bool Transcode(UConverter* from, UConverter* to, std::string_view text, ByteBuffer& out) {
   // No charset spends more than four bytes where another spends one, shifts and marks aside.
   const int64_t room = std::ssize(text) * 4 + 16;
@@ -36,9 +46,16 @@ bool Transcode(UConverter* from, UConverter* to, std::string_view text, ByteBuff
   UErrorCode status = U_ZERO_ERROR;
   ucnv_convertEx(to, from, &end, begin + room, &source, source + text.size(), nullptr, nullptr, nullptr,
                  nullptr, /*reset=*/1, /*flush=*/1, &status);
-  if (U_FAILURE(status) != 0) return false;
+  if (U_FAILURE(status) != 0 || FindStrayByte(from, {begin, end}) != std::string_view::npos) return false;
   out.Advance(end - begin);
   return true;
+}
+
+void MarkStrayBytes(UConverter* converter, std::span<char> decoded) {
+  for (size_t at = 0; (at = FindStrayByte(converter, std::string_view(decoded))) != std::string_view::npos;) {
+    std::ranges::copy(std::array{'\xFF', 'F', 'F'}, &decoded[at]);
+    decoded = decoded.subspan(at);
+  }
 }
 
 void MarkUndecodable(UConverter* converter, ByteBuffer& out) {
@@ -119,6 +136,7 @@ void StreamDecoder::Decode(std::string_view bytes, bool is_last, ByteBuffer& out
     const int64_t count = end - units_.data() - (splits_pair ? 1 : 0);
     const size_t written = simdutf::convert_utf16_to_utf8(units_.data(), count, out.Reserve(count * 3));
     if (written == 0 && count > 0) Throw(ErrorKind::kFatal, "the text holds half of a UTF-16 surrogate pair");
+    MarkStrayBytes(charset_.get(), {out.data() + out.size(), written});
     out.Advance(static_cast<int64_t>(written));
     end = units_.data();
     if (splits_pair) *end++ = units_[count];

@@ -408,8 +408,9 @@ TEST(Charset, DecodesAStreamCutAnywhere) {
 
 TEST(Charset, MarksBadBytesAndKeepsTheDelimiterAfterThem) {
   ByteBuffer decoded;
-  StreamDecoder(*Charset::Find("GBK")).Decode("a\x96,b\x96\nc\x96", /*is_last=*/true, decoded);
-  EXPECT_EQ(decoded.view(), "a\37796,b\37796\nc\37796");
+  StreamDecoder(*Charset::Find("GBK")).Decode("a\x96,b\x96\n\xFF\x80\x96", /*is_last=*/true, decoded);
+  EXPECT_EQ(decoded.view(), "a\37796,b\37796\n\377FF€\37796");
+  EXPECT_FALSE(Transcoder(*Charset::Find("GBK")).Decode("a\xFF", decoded));
   EXPECT_FALSE(Charset::Find("klingon"));
   EXPECT_FALSE(Charset::Find("UTF-16")->extends_ascii());
   for (const char* name : {"gbk", "GB2312", "Big5", "ISO-8859-1", "Cp1252"})
@@ -467,6 +468,8 @@ TEST(Transform, FilterDropsWhatMatches) {
   }
   EXPECT_EQ(dropped({"=", "NULL"}, numbers), "...x");
   EXPECT_EQ(dropped({"!=", "null"}, numbers), "xxx.");
+  EXPECT_EQ(dropped({"!=", "null"}, Make(arrow::binary(), {"\xFF", "NULL"})), "x.");
+  EXPECT_EQ(dropped({">", "1"}, Make(kText, {"1.00000000000000000001", "1.0"}), arrow::float64()), "x.");
   EXPECT_EQ(dropped({"like", "1."}, numbers), ".xx.");
   EXPECT_EQ(dropped({"<", "10"}, Make(kText, {"9", "09"})), ".x");
   EXPECT_EQ(dropped({"<", "\uFFFD"}, Make(kText, {"😀"})), "x");

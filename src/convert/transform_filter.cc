@@ -135,9 +135,15 @@ class ComparisonFilter : public Filter {
   Transformed Apply(const std::shared_ptr<arrow::RecordBatch>& rows) const override {
     Transformed result{.rows = rows};
     const std::shared_ptr<arrow::Array> values = rows->column(call().column);
-    const Domain domain =
-        values->type_id() == arrow::Type::STRING ? planned_.load() : DomainOf(*values->type());
     const bool drop_nulls = op_.is_equality() && op_.equal == tests_null_;
+    if (tests_null_ && values->type_id() != arrow::Type::STRING) {
+      for (int64_t row = 0; row < values->length(); ++row) {
+        if (values->IsNull(row) == drop_nulls) result.filtered_rows.push_back(row);
+      }
+      return result;
+    }
+    const Domain domain =
+        arrow::is_binary_like(values->type_id()) ? DomainOfText() : DomainOf(*values->type());
     const Column column = As(tests_null_ ? arrow::utf8() : TypeOf(domain), values, result.rejects);
     const auto collect = [&](auto compare) {
       Collect(*column, drop_nulls, result, [&](int64_t row) { return op_.Holds(compare(row)); });
@@ -167,6 +173,11 @@ class ComparisonFilter : public Filter {
     if (type.id() == arrow::Type::DURATION) return Domain::kDuration;
     if (IsTemporal(type)) return IsInstant(type) ? Domain::kInstant : Domain::kWallClock;
     return Domain::kText;
+  }
+
+  // A double that comes as text may have more digits than a double holds.
+  Domain DomainOfText() const {
+    return planned_ == Domain::kFloat && DecimalText::Parse(operand()) ? Domain::kExact : planned_.load();
   }
 
   static std::shared_ptr<arrow::DataType> TypeOf(Domain domain) {

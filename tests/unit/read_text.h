@@ -58,7 +58,8 @@ inline bool ChunkingChangesNothing(uint8_t flags, uint8_t choices, std::string_v
                                       .backslash_escapes = flag(1),
                                       .comment = flag(2) ? std::optional('#') : std::nullopt,
                                       .trim = flag(3),
-                                      .skip_empty_lines = flag(4)},
+                                      .skip_empty_lines = flag(4),
+                                      .skip_empty_rows = choices >= 128},
                           .skip_lines = flag(5) ? 2 : 0,
                           .skip_header = flag(6),
                           .null_marker = flag(7) ? std::optional("") : std::nullopt};

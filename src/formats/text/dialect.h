@@ -31,6 +31,7 @@ struct Dialect {
   std::optional<char> comment;
   bool trim = true;  // Spaces and tabs round a field, outside its quotes.
   bool skip_empty_lines = true;
+  bool skip_empty_rows = false;  // Lines of nothing but delimiters, as spreadsheets write them.
 };
 
 // A clause for the end of a message, if another usual delimiter would cut `text` into so many fields.

@@ -81,6 +81,7 @@ class FieldSplitter {
   };
 
   int64_t row() const { return std::ssize(table_.origins.lines); }
+  bool RowIsRejected() const { return !table_.rejects.empty() && table_.rejects.back().row == row(); }
 
   void Append(const RawField& field, const char* readable_end, Slot& slot) const {
     const std::string_view text = field.text;
@@ -101,7 +102,7 @@ class FieldSplitter {
   }
 
   void RejectMalformed(RawField field, int64_t position) {
-    if (!table_.rejects.empty() && table_.rejects.back().row == row()) return;
+    if (RowIsRejected()) return;
     table_.rejects.push_back(
         {row(), position < width_ ? slots_[position].column : Reject::kNoColumn, RejectCode::kMalformedRow,
          fmt::format("text follows the closing quote in {}; a quote inside quotes must be {}",
@@ -116,12 +117,14 @@ class FieldSplitter {
       if (slots_[i].values) slots_[i].values->AppendNull();
     }
     while (record.ends_with(layout_.dialect.line_end) || record.ends_with('\r')) record.remove_suffix(1);
+    const std::string hint = count < width_ ? DelimiterHint(record, layout_.dialect, width_) : "";
+    // The wrong delimiter also explains text after a closing quote.
+    if (!hint.empty() && RowIsRejected()) table_.rejects.pop_back();
     table_.rejects.push_back(
         {row(), Reject::kNoColumn, RejectCode::kMalformedRow,
          fmt::format("the line has {} field{} where {} {}: {}{}", count, count == 1 ? "" : "s",
                      layout_.takes_every_field ? "the others have" : "the columns need", width_,
-                     Excerpt(record, 1000),
-                     count < width_ ? DelimiterHint(record, layout_.dialect, width_) : "")});
+                     Excerpt(record, 1000), hint)});
   }
 
   std::shared_ptr<arrow::Array> CheckText(const std::shared_ptr<arrow::Array>& array, int column) {

@@ -28,7 +28,8 @@ std::optional<TextChunk> RecordCutter::Next(int64_t bytes, int64_t max_records) 
   while (true) {
     if (unread_.empty() && (!stream_ || stream_->at_end()) && !StartEntry()) return std::nullopt;
     const bool in_preamble = lines_to_skip_ > 0 || awaits_header_;
-    const Cut cut = in_preamble ? CutPreamble() : CutRecords(max_records);
+    // A block is a little more than `bytes`, and far more only after a long record.
+    const Cut cut = in_preamble ? CutPreamble() : CutRecords({.bytes = 2 * bytes, .records = max_records});
     if (cut.bytes == 0) {
       ReadMore(bytes);
       continue;
@@ -69,7 +70,7 @@ void RecordCutter::ReadMore(int64_t bytes) {
 
 RecordCutter::Cut RecordCutter::CutPreamble() {
   if (lines_to_skip_ == 0) {
-    const Cut cut = Walk(layout_.dialect, 1);
+    const Cut cut = Walk(layout_.dialect, {.bytes = 1, .records = 1});
     const std::string_view text = unread_.substr(0, cut.bytes);
     if (Tokenizer(layout_.dialect, text, /*is_whole=*/true).Next(IgnoreField) == Found::kRecord) {
       awaits_header_ = false;
@@ -80,31 +81,33 @@ RecordCutter::Cut RecordCutter::CutPreamble() {
   Dialect plain_lines = Dialect::Hive(layout_.dialect.delimiter);
   plain_lines.line_end = layout_.dialect.line_end;
   plain_lines.carriage_return = layout_.dialect.carriage_return;
-  const Cut cut = Walk(plain_lines, lines_to_skip_);
+  const Cut cut = Walk(plain_lines, {.bytes = std::ssize(unread_), .records = lines_to_skip_});
   lines_to_skip_ -= cut.lines;
   return cut;
 }
 
-RecordCutter::Cut RecordCutter::CutRecords(int64_t max_records) const {
-  const std::optional<Cut> quick = CutAtLastLine(max_records);
-  return quick ? *quick : Walk(layout_.dialect, max_records);
+RecordCutter::Cut RecordCutter::CutRecords(Limit limit) const {
+  const std::optional<Cut> quick = CutAtLastLine(limit);
+  return quick ? *quick : Walk(layout_.dialect, limit);
 }
 
 // In text without quotes or escapes every line end is a record's end, and no field need be looked at.
-std::optional<RecordCutter::Cut> RecordCutter::CutAtLastLine(int64_t max_records) const {
+std::optional<RecordCutter::Cut> RecordCutter::CutAtLastLine(Limit limit) const {
   const Dialect& dialect = layout_.dialect;
-  if (unread_.empty() || std::ssize(unread_) > layout_.max_record_bytes) return std::nullopt;
-  if (dialect.quote ? unread_.contains(*dialect.quote) : dialect.backslash_escapes) return std::nullopt;
-  const auto* last = static_cast<const char*>(memrchr(unread_.data(), dialect.line_end, unread_.size()));
+  std::string_view text = unread_.substr(0, std::min(limit.bytes, layout_.max_record_bytes));
+  if (text.empty() || (dialect.quote ? text.contains(*dialect.quote) : dialect.backslash_escapes))
+    return std::nullopt;
+  const auto* last = static_cast<const char*>(memrchr(text.data(), dialect.line_end, text.size()));
   if (last == nullptr) return std::nullopt;
-  const std::string_view text(unread_.data(), last + 1);
+  text = {text.data(), last + 1};
   const int64_t lines = CountLineEnds(text, dialect);
-  return lines <= max_records ? std::optional(Cut{std::ssize(text), lines}) : std::nullopt;
+  return lines <= limit.records ? std::optional(Cut{std::ssize(text), lines}) : std::nullopt;
 }
 
-RecordCutter::Cut RecordCutter::Walk(const Dialect& dialect, int64_t max_records) const {
+RecordCutter::Cut RecordCutter::Walk(const Dialect& dialect, Limit limit) const {
   Tokenizer tokenizer(dialect, unread_, stream_->at_end());
-  for (int64_t records = 0; records < max_records; ++records) {
+  for (int64_t records = 0; records < limit.records && tokenizer.position() - unread_.data() < limit.bytes;
+       ++records) {
     const char* const start = tokenizer.position();
     const Found found = tokenizer.Next(IgnoreField);
     if (found == Found::kEnd) break;

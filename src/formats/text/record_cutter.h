@@ -39,6 +39,10 @@ class RecordCutter {
   const std::string& header() const { return header_; }
 
  private:
+  struct Limit {
+    int64_t bytes = 0;
+    int64_t records = 0;
+  };
   struct Cut {
     int64_t bytes = 0;
     int64_t lines = 0;
@@ -48,9 +52,9 @@ class RecordCutter {
   void ReadMore(int64_t bytes);
   // These come back empty if they need more text.
   Cut CutPreamble();
-  Cut CutRecords(int64_t max_records) const;
-  std::optional<Cut> CutAtLastLine(int64_t max_records) const;
-  Cut Walk(const Dialect& dialect, int64_t max_records) const;
+  Cut CutRecords(Limit limit) const;
+  std::optional<Cut> CutAtLastLine(Limit limit) const;
+  Cut Walk(const Dialect& dialect, Limit limit) const;
   void CheckRecordSize(int64_t bytes) const;
   int64_t LineAt(const char* at) const;
 

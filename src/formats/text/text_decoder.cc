@@ -53,6 +53,37 @@ std::string_view ValueHint(std::string_view value) {
   return "";
 }
 
+bool IsEmptyRow(const FieldTable& table, int64_t row) {
+  return std::ranges::all_of(table.fields,
+                             [&](const auto& field) { return !field || ValueAt(*field, row).empty(); });
+}
+
+// A header or a title has too few fields, or no value of any type but string.
+bool LooksLikeHeading(const TextLayout& layout, const FieldTable& table, const Reject& reject) {
+  if (!std::ranges::binary_search(table.first_rows, reject.row)) return false;
+  if (reject.code == RejectCode::kMalformedRow) return !reject.reason.contains("fieldDelimiter");
+  const auto typed = std::ranges::count_if(
+      layout.columns, [](const TextColumn& column) { return column.field && column.type != Type::kString; });
+  return reject.code != RejectCode::kBadEncoding &&
+         std::ranges::count(table.rejects, reject.row, &Reject::row) >= typed;
+}
+
+// Says what to set where a dirty row looks like no data at all. Only a row's first reject is reported.
+void AddRowHints(const TextLayout& layout, FieldTable& table) {
+  std::vector<bool> seen(table.origins.lines.size());
+  for (Reject& reject : table.rejects) {
+    if (seen[reject.row]) continue;
+    seen[reject.row] = true;
+    if (table.fields.size() > 1 && IsEmptyRow(table, reject.row)) {
+      reject.reason += ". The whole row is empty; to pass over such rows, set `skipEmptyRows`";
+    } else if (LooksLikeHeading(layout, table, reject)) {
+      reject.reason += layout.skip_header
+                           ? ". If a title stands above the header, set `skipLines`"
+                           : ". If this line is a header, set `skipHeader`; if a title, `skipLines`";
+    }
+  }
+}
+
 }  // namespace
 
 TextDecoder::TextDecoder(const TextLayout& layout, const convert::Conventions& conventions)
@@ -81,13 +112,7 @@ DecodedText TextDecoder::Decode(std::span<const TextChunk> chunks) const {
     as_read.push_back(field ? table.fields[*field] : Constant(i, rows));
     converted.push_back(Convert(i, as_read.back(), table.rejects));
   }
-  for (Reject& reject : table.rejects) {
-    if (reject.code == RejectCode::kBadEncoding || !std::ranges::binary_search(table.first_rows, reject.row))
-      continue;
-    reject.reason += layout_.skip_header
-                         ? ". If a title stands above the header, set `skipLines`"
-                         : ". If this line is a header, set `skipHeader`; if a title, `skipLines`";
-  }
+  AddRowHints(layout_, table);
   return {.rows = MakeBatch(*schema_, rows, std::move(converted)),
           .rows_as_read = MakeBatch(*schema_, rows, std::move(as_read)),
           .rejects = std::move(table.rejects),

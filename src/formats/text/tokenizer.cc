@@ -116,6 +116,13 @@ Tokenizer::Tokenizer(const Dialect& dialect, std::string_view text, bool is_whol
   }
 }
 
+const char* Tokenizer::SkipEmptyFields(const char* at) const {
+  at = SkipBlanks(at);
+  while (std::string_view(at, end_).starts_with(dialect_.delimiter))
+    at = SkipBlanks(at + dialect_.delimiter.size());
+  return at;
+}
+
 const char* Tokenizer::TrimBlankEnd(const char* begin, const char* end) const {
   while (end != begin && IsBlank(end[-1])) --end;
   if (!escapes_everywhere_) return end;

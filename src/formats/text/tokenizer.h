@@ -47,6 +47,10 @@ class Tokenizer {
     if (const char* first = SkipBlanks(at); dialect_.skip_empty_lines && IsLineEnd(first)) {
       return EndLine(first, Found::kSkippedLine);
     }
+    if (const char* rest = dialect_.skip_empty_rows ? SkipEmptyFields(at) : at;
+        rest != at && IsLineEnd(rest)) {
+      return EndLine(rest, Found::kSkippedLine);
+    }
     while (true) {
       at = SkipBlanks(at);
       if (at != end_ && *at == quote_) {
@@ -78,6 +82,7 @@ class Tokenizer {
     while (at != end_ && IsBlank(*at)) ++at;
     return at;
   }
+  const char* SkipEmptyFields(const char* at) const;
   const char* TrimEnd(const char* begin, const char* end) const {
     return end != begin && IsBlank(end[-1]) ? TrimBlankEnd(begin, end) : end;
   }

@@ -119,6 +119,14 @@ def test_empty_lines_can_be_rows(text):
     assert text.rows() == [("a",), ("",), ("b",)]
 
 
+def test_a_spreadsheets_empty_rows_are_named_and_can_be_skipped(text):
+    content = ",\nid,name\n1,a\n , \n,\n"
+    run = text.load(content, "int", "string", skipHeader=True, skipLines=1, **TWO).expect(0)
+    assert ["skipEmptyRows" in reject["reason"] for reject in run.rejects] == [True, True]
+    run = text.load(content, "int", "string", skipHeader=True, skipEmptyRows=True, **TWO).expect(0)
+    assert (text.rows(), run.rejects) == ([(1, "a")], [])
+
+
 def test_columns_take_fields_in_any_order_and_constants(text):
     column = [
         {"index": 3, "type": "Date", "format": "dd/MM/yyyy HH:mm"},
@@ -171,6 +179,11 @@ def test_every_field_means_as_many_as_most_lines_have(text):
 def test_another_delimiter_is_named(text, delimiter, columns, code):
     run = text.load(f"1{delimiter}a\n", "int", "string", setting={"dirty": 0}, **columns)
     run.expect(code, f'"fieldDelimiter" should be {json.dumps(delimiter)}')
+
+
+def test_another_delimiter_is_named_between_quoted_fields(text):
+    (reject,) = text.load('"1";"a"\n', "int", "string", **TWO).expect(0).rejects
+    assert reject["reason"].endswith('"fieldDelimiter" should be ";"')
 
 
 def test_a_title_above_the_header_is_named_and_can_be_skipped(text):

@@ -105,6 +105,10 @@ const Option kSkipLines{.name = "skipLines",
                         .default_value = "0",
                         .min = 0,
                         .help = "Lines to drop at the top of each file, such as a title above the header."};
+const Option kSkipEmptyRows{
+    .name = "skipEmptyRows",
+    .type = kBool,
+    .help = "Passes over lines of nothing but delimiters, which is how spreadsheets save an empty row."};
 const Option kCompress{.name = "compress",
                        .help = "`gzip`, `bzip2`, `zip`, `hadoop-snappy` or `framing-snappy`. Never guessed."};
 const Option kMaxRecordSize{.name = "maxRecordSize",
@@ -203,8 +207,8 @@ void CheckCharactersDiffer(const Options& options, const Dialect& dialect) {
 }  // namespace
 
 job::OptionList TextLayoutOptions() {
-  return {&kColumn,    &kFieldDelimiter, &kEncoding,  &kNullFormat,    &kSkipHeader,
-          &kSkipLines, &kCompress,       &kCsvConfig, &kMaxRecordSize, &kBufferSize};
+  return {&kColumn,        &kFieldDelimiter, &kEncoding,  &kNullFormat,    &kSkipHeader, &kSkipLines,
+          &kSkipEmptyRows, &kCompress,       &kCsvConfig, &kMaxRecordSize, &kBufferSize};
 }
 
 TextLayout ReadTextLayout(const Options& options, Dialect dialect) {
@@ -234,6 +238,7 @@ TextLayout ReadTextLayout(const Options& options, Dialect dialect) {
   }
 
   layout.dialect.delimiter = ReadDelimiter(options, kFieldDelimiter);
+  layout.dialect.skip_empty_rows = options.Bool(kSkipEmptyRows);
   const Options config = options.Object(kCsvConfig);
   if (options.Has(kCsvConfig)) ReadCsvConfig(config, layout.dialect);
   if (config.Bool(kSafetySwitch)) layout.max_field_characters = 100'000;

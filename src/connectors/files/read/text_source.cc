@@ -23,6 +23,7 @@ using formats::TextChunk;
 using formats::TextLayout;
 
 constexpr Logger kLog{"FileReader"};
+constexpr int64_t kMaxValuesInBatch = 1 << 20;
 
 RecordCutter OpenFile(storage::Storage& storage, const SourceFile& file, const TextLayout& layout) {
   return {layout, Unwrap(storage.files().OpenInputStream(file.path)), storage.Url(file.path), file.size};
@@ -137,6 +138,9 @@ class TextSource final : public Source {
   }
 
   std::unique_ptr<Reader> OpenReader(const Split& split, BatchSize size, std::stop_token /*stop*/) override {
+    // A short line is padded to the full width, so its bytes do not bound its memory.
+    size.rows =
+        std::min(size.rows, kMaxValuesInBatch / std::max<int64_t>(std::ssize(spec_.layout.columns), 1));
     return std::make_unique<TextReader>(*storage_, FilesOf(split), spec_.layout, *decoder_, size);
   }
 
