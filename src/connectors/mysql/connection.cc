@@ -191,13 +191,6 @@ std::vector<sql::TextRow> Connection::Query(const std::string& statement) {
   return rows;
 }
 
-int64_t Connection::Load(const std::string& statement, std::string_view data) {
-  unsent_data_ = data;
-  const std::unique_ptr<std::string_view, void (*)(std::string_view*)> forget(
-      &unsent_data_, [](std::string_view* unsent) { *unsent = {}; });
-  return Execute(statement);
-}
-
 void Connection::Interrupt() { shutdown(interrupt_socket_, SHUT_RDWR); }
 
 std::string Connection::QuoteName(std::string_view name) const {

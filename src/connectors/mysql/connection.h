@@ -34,8 +34,8 @@ class Connection final : public sql::Connection {
   std::string QuoteName(std::string_view name) const override;
   std::string QuoteText(std::string_view text) const override;
 
-  // Runs a LOAD DATA LOCAL statement. Whichever file the server asks for, it gets `data`.
-  int64_t Load(const std::string& statement, std::string_view data);
+  // Whichever file the server next asks for, it gets `data`, which must live until then.
+  void OfferToLoadData(std::string_view data) { unsent_data_ = data; }
 
   MYSQL* handle() const { return handle_.get(); }
   Flavour flavour() const { return flavour_; }
