@@ -8,6 +8,8 @@ from servers.hdfs import Hdfs  # noqa: E402
 from servers.mariadb import Mariadb  # noqa: E402
 from servers.mysql import Mysql  # noqa: E402
 from servers.postgresql import Postgresql  # noqa: E402
+from servers.sqlite import Database as SqliteDatabase  # noqa: E402
+from support.loading import Loads  # noqa: E402
 from support.sluice import Sluice  # noqa: E402
 from support.spark import Spark  # noqa: E402
 from support.text_files import TextFiles  # noqa: E402
@@ -77,3 +79,29 @@ def postgresql(postgresql_server):
     database = postgresql_server.new_database()
     yield database
     database.close()
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    database = SqliteDatabase(tmp_path / "target.db")
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def mysql_infile(mysql):
+    """The same database as `mysql`, while its server allows LOAD DATA LOCAL."""
+    mysql.execute("SET GLOBAL local_infile = ON")
+    yield mysql
+    mysql.execute("SET GLOBAL local_infile = OFF")
+
+
+@pytest.fixture
+def database(request):
+    """The fixture that `support.loading.on` names."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def loads(sluice, tmp_path):
+    return Loads(sluice, tmp_path)

@@ -1,7 +1,9 @@
 #include "connectors/mysql/plugins.h"
 
 #include "connectors/mysql/read/dialect.h"
+#include "connectors/mysql/write/dialect.h"
 #include "connectors/sql/read/source.h"
+#include "connectors/sql/write/sink.h"
 
 namespace sluice::mysql {
 
@@ -11,6 +13,10 @@ void AddPlugins(Plugins& plugins) {
       {&kReadDialect}));
   plugins.readers.push_back(
       sql::ReaderPlugin("drdsreader", "Reads a DRDS table, group by group.", {&kDrdsReadDialect}));
+  plugins.writers.push_back(write::WriterPlugin(
+      "mysqlwriter", "Loads tables of MySQL, MariaDB, TiDB or DDB's query server.", {{&kWriteDialect}}));
+  plugins.writers.push_back(write::WriterPlugin("drdswriter", "Loads a DRDS table with plain SQL.",
+                                                {.dialects = {&kWriteDialect}, .distributed = true}));
 }
 
 }  // namespace sluice::mysql

@@ -108,6 +108,13 @@ sql::ServerError StatementError(const PGresult* result) {
   }
   auto error = ClassifyError(field(PG_DIAG_SQLSTATE), message);
   error.column = field(PG_DIAG_COLUMN_NAME);
+  // A value that its type cannot read is known only by its parameter: "$3".
+  constexpr std::string_view kParameter = "portal parameter ";
+  const std::string_view context = field(PG_DIAG_CONTEXT);
+  if (const size_t at = context.find(kParameter); at != context.npos && error.column.empty()) {
+    const std::string_view rest = context.substr(at + kParameter.size());
+    error.column = rest.substr(0, rest.find_first_not_of("$0123456789"));
+  }
   return error;
 }
 

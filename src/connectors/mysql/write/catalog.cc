@@ -1,0 +1,98 @@
+#include "connectors/mysql/write/catalog.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace sluice::mysql {
+namespace {
+
+// The database and the table, as string literals.
+std::pair<std::string, std::string> Literals(const sql::Connection& connection, const std::string& table) {
+  const auto parts = write::NameParts(table);
+  return {connection.QuoteText(parts.front()), connection.QuoteText(parts.back())};
+}
+
+// From a row of SHOW FULL COLUMNS: field, type, collation, null, key, default, extra.
+write::Column ReadColumn(const sql::TextRow& row, bool ordinary, bool null_is_now) {
+  write::Column column{.name = *row.at(0), .type_name = *row.at(1)};
+  column.base_type = ToLower(column.type_name.substr(0, column.type_name.find_first_of("( ")));
+  column.arguments = write::TypeArguments(column.type_name);
+  const std::string collation = row.at(2).value_or("");
+  column.detail = collation.substr(0, collation.find('_'));
+
+  const std::string extra = ToUpper(row.at(6).value_or(""));
+  column.generated = extra.contains("VIRTUAL") || extra.contains("STORED") || extra.contains("PERSISTENT");
+  column.hidden = extra.contains("INVISIBLE");
+  // A trigger may fill in what is missing.
+  column.nullable = row.at(3) == "YES" || extra.contains("AUTO_INCREMENT") || !ordinary ||
+                    (column.base_type == "timestamp" && null_is_now);
+  column.needs_value = !column.nullable && !row.at(5) && !column.generated && column.base_type != "enum";
+  return column;
+}
+
+std::vector<write::Constraint> ReadKeys(Connection& connection, const std::string& table) {
+  using enum write::Constraint::Kind;
+  std::vector<write::Constraint> keys;
+  // Table, non-unique, name, position, column, collation, cardinality, prefix length.
+  for (const sql::TextRow& row : connection.Query("SHOW INDEX FROM " + table)) {
+    if (row.at(1) != "0") continue;
+    if (keys.empty() || keys.back().name != row.at(2)) {
+      keys.push_back({.name = *row.at(2), .kind = row.at(2) == "PRIMARY" ? kPrimaryKey : kUnique});
+    }
+    keys.back().columns.push_back(row.at(4).value_or(""));
+    keys.back().on_prefixes |= row.at(7).has_value();
+  }
+  return keys;
+}
+
+}  // namespace
+
+write::Table DescribeTarget(Connection& connection, const std::string& name, bool is_proxy,
+                            bool null_is_now) {
+  write::Table table{.name = name};
+  const auto columns = connection.Query("SHOW FULL COLUMNS FROM " + name);
+  if (!is_proxy) {
+    const auto [database, bare] = Literals(connection, name);
+    const auto facts = connection.Query(fmt::format(
+        "SELECT TABLE_TYPE, (SELECT SAVEPOINTS FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE), "
+        "(SELECT COUNT(*) FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {0} AND "
+        "EVENT_OBJECT_TABLE = {1}) FROM information_schema.TABLES t WHERE TABLE_SCHEMA = {0} AND TABLE_NAME "
+        "= {1}",
+        database, bare));
+    table.ordinary = !facts.empty() && facts[0][0] == "BASE TABLE" && facts[0][2] == "0";
+    table.transactional = facts.empty() || facts[0][1] != "NO";
+  }
+  for (const sql::TextRow& row : columns)
+    table.columns.push_back(ReadColumn(row, table.ordinary, null_is_now));
+  table.constraints = ReadKeys(connection, name);
+  return table;
+}
+
+References ReferencesTo(sql::Connection& connection, const std::string& table) {
+  const auto [database, bare] = Literals(connection, table);
+  References references;
+  for (const sql::TextRow& row :
+       connection.Query(fmt::format("SELECT DELETE_RULE, CONSTRAINT_SCHEMA = {0} AND TABLE_NAME = {1} FROM "
+                                    "information_schema.REFERENTIAL_CONSTRAINTS WHERE "
+                                    "UNIQUE_CONSTRAINT_SCHEMA = {0} AND REFERENCED_TABLE_NAME = {1}",
+                                    database, bare))) {
+    references.any = true;
+    references.from_other_tables |= row[1] != "1";
+    references.cascade |= row[1] != "1" && row[0] != "RESTRICT" && row[0] != "NO ACTION";
+  }
+  return references;
+}
+
+bool MaySwap(sql::Connection& connection, const std::string& table) {
+  const auto rights = connection.Query(fmt::format(
+      "SELECT PRIVILEGE_TYPE FROM information_schema.USER_PRIVILEGES WHERE GRANTEE = {0} UNION "
+      "SELECT PRIVILEGE_TYPE FROM information_schema.SCHEMA_PRIVILEGES WHERE GRANTEE = {0} AND {1} LIKE "
+      "TABLE_SCHEMA",
+      "CONCAT('''', REPLACE(CURRENT_USER(), '@', '''@'''), '''')", Literals(connection, table).first));
+  return std::ranges::all_of(
+      std::array{"SELECT", "INSERT", "CREATE", "DROP", "ALTER", "TRIGGER"},
+      [&](const char* right) { return std::ranges::contains(rights, sql::TextRow{right}); });
+}
+
+}  // namespace sluice::mysql

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "connectors/mysql/connection.h"
+#include "connectors/mysql/write/dialect.h"
+
+// What the server says about a target table. Tables are named as `database`.`table`.
+namespace sluice::mysql {
+
+// A proxy is asked only what every proxy answers.
+write::Table DescribeTarget(Connection& connection, const std::string& table, bool is_proxy,
+                            bool null_is_now);
+
+struct References {
+  bool any = false;
+  bool from_other_tables = false;
+  bool cascade = false;  // Deleting a row changes rows of another table.
+};
+
+// The foreign keys that point to the table.
+References ReferencesTo(sql::Connection& connection, const std::string& table);
+
+// Whether the login holds, on the table's whole database, the rights to swap it and to see its triggers.
+bool MaySwap(sql::Connection& connection, const std::string& table);
+
+}  // namespace sluice::mysql

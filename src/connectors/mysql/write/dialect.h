@@ -1,0 +1,11 @@
+#pragma once
+
+#include "connectors/sql/write/dialect.h"
+
+namespace sluice::mysql {
+
+namespace write = sql::write;
+
+extern const write::Dialect kWriteDialect;
+
+}  // namespace sluice::mysql

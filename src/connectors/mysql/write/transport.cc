@@ -1,0 +1,209 @@
+#include "connectors/mysql/write/transport.h"
+
+#include <fmt/ranges.h>
+#include <mysqld_error.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "connectors/mysql/errors.h"
+#include "connectors/mysql/write/duplicates.h"
+#include "connectors/mysql/write/pipeline.h"
+
+namespace sluice::mysql {
+namespace {
+
+using write::Mode;
+using write::Payload;
+using write::Range;
+using write::Refusal;
+using Refusals = std::optional<std::vector<Refusal>>;
+
+// Larger statements are slower: the server's structures for them fall out of the cache.
+constexpr int kBulkRows = 500;
+constexpr int kBulkParameters = 6000;
+constexpr int kGroupRows = 16;
+
+// Foreign keys, and MariaDB's checks on one column, name their column in words of their own.
+sql::ServerError WithColumn(sql::ServerError error) {
+  static constexpr LazyRE2 kColumn{R"((?:FOREIGN KEY \(`|^CONSTRAINT `[^`]*\.)([^`]*)`)"};
+  if (error.column.empty()) RE2::PartialMatch(error.what(), *kColumn, &error.column);
+  return error;
+}
+
+class MysqlTransport final : public write::Transport {
+ public:
+  MysqlTransport(const TableLoader& loader, Connection& connection, std::string table)
+      : loader_(loader),
+        insertion_(loader.insertion()),
+        connection_(connection),
+        table_(std::move(table)),
+        plain_(loader.abilities().plain_sql),
+        bulk_rows_(std::clamp<int>(kBulkParameters / std::ssize(insertion_.columns), kGroupRows, kBulkRows)) {
+    // After `session` and preSql, which may have relaxed it.
+    const std::string modes = *connection_.Query("SELECT @@sql_mode").at(0).at(0);
+    std::vector<std::string_view> strict = SplitAt(modes, ',');
+    std::erase_if(strict,
+                  [](std::string_view mode) { return mode.empty() || mode == "EMPTY_STRING_IS_NULL"; });
+    strict.emplace_back("STRICT_ALL_TABLES");
+    std::string settings = fmt::format("SET sql_mode = '{}'", fmt::join(strict, ","));
+    if (!plain_) settings += ", sql_notes = 0, lc_messages = 'en_US'";
+    if (const auto offset = loader.pinned_offset()) {
+      const int minutes = std::abs(*offset) / 60;
+      settings +=
+          fmt::format(", time_zone = '{}{:02}:{:02}'", *offset < 0 ? '-' : '+', minutes / 60, minutes % 60);
+    }
+    connection_.Execute(settings);
+  }
+
+  int group_rows() const override { return insertion_.table.transactional ? kGroupRows : 1; }
+
+  bool Fits(const Payload& payload, Range rows) const override {
+    return loader_.FitsPacket(payload, payload.kept[rows.begin], payload.kept[rows.end - 1]);
+  }
+
+  Refusals Bulk(const Payload& payload, Range rows, bool expect_duplicates) override {
+    expect_duplicates &= insertion_.table.ordinary;
+    if (expect_duplicates && max_warnings_ == 0) max_warnings_ = RaiseMaxWarnings();
+    if (loader_.abilities().load_data) return LoadData(payload, rows);
+    const auto statements = write::Cut(*this, payload, rows, {bulk_rows_, kGroupRows});
+    if (expect_duplicates) return InsertIgnore(payload, statements);
+    return Each(payload, statements).empty() ? Refusals(std::in_place) : std::nullopt;
+  }
+
+  std::vector<Refusal> Each(const Payload& payload, std::span<const Range> statements) override {
+    std::vector<Refusal> refusals;
+    Pipeline pipeline = Start(statements, /*ignore=*/false);
+    for (const Range rows : statements) {
+      Send(pipeline, payload, rows, /*ignore=*/false, [&refusals, rows](Pipeline::Answer& answer) {
+        if (answer.refusal) refusals.push_back({rows, WithColumn(*answer.refusal)});
+      });
+    }
+    pipeline.Finish();
+    return refusals;
+  }
+
+  // Through a proxy, each batch has a transaction of its own.
+  void Undo() override { connection_.Execute(plain_ ? "ROLLBACK" : "ROLLBACK TO SAVEPOINT sluice"); }
+
+ private:
+  Pipeline Start(std::span<const Range> statements, bool ignore) {
+    Pipeline pipeline(connection_, !plain_);
+    if (plain_) return pipeline;
+    for (const Range rows : statements) {
+      if (prepared_.contains({rows.size(), ignore})) continue;
+      const std::string text = loader_.Statement(table_, rows.size(), ignore, [](int, int) { return "?"; });
+      prepared_.emplace(std::pair(rows.size(), ignore), PrepareStatement(connection_, text));
+    }
+    pipeline.Query("SAVEPOINT sluice");
+    return pipeline;
+  }
+
+  void Send(Pipeline& pipeline, const Payload& payload, Range rows, bool ignore,
+            Pipeline::OnAnswer on_answer) {
+    if (plain_) {
+      const auto literal = [&](int row, int column) {
+        return Literal(payload.cells[column], payload.kept[rows.begin + row], connection_);
+      };
+      return pipeline.Query(loader_.Statement(table_, rows.size(), ignore, literal), std::move(on_answer));
+    }
+    packet_.Clear();
+    AppendExecute(prepared_.at({rows.size(), ignore})->stmt_id, payload, rows, packet_);
+    pipeline.Execute(packet_.view(), std::move(on_answer));
+  }
+
+  // LOCAL turns errors into warnings, and stores something in place of a bad value.
+  Refusals LoadData(const Payload& payload, Range rows) {
+    const bool replaces = insertion_.mode == Mode::kReplace;
+    const std::string statement =
+        fmt::format("LOAD DATA LOCAL INFILE 'rows' {} INTO TABLE {} {}", replaces ? "REPLACE" : "IGNORE",
+                    table_, LoadClauses(loader_.placements()));
+    std::vector<Refusal> refusals;
+    Pipeline pipeline = Start({}, /*ignore=*/false);
+    for (Range piece{rows.begin, rows.begin}; piece.end < rows.end;) {
+      piece = {piece.end, piece.end + std::min(load_rows_, rows.end - piece.end)};
+      Pipeline::Answer loaded;
+      connection_.OfferToLoadData(payload.Bytes(piece));
+      pipeline.Query(statement, [&](Pipeline::Answer& answer) { loaded = answer; });
+      pipeline.Finish();
+      connection_.OfferToLoadData({});
+      if (loaded.refusal) return std::nullopt;
+      if (loaded.warnings == 0 && loaded.changed >= piece.size()) continue;
+      if (max_warnings_ > 0 && loaded.warnings > max_warnings_ && piece.size() > max_warnings_) {
+        // The server lists only so many.
+        load_rows_ = max_warnings_;
+        Undo();
+        return LoadData(payload, rows);
+      }
+      if (replaces || !Account(payload, piece, loaded, connection_.Query("SHOW WARNINGS"), refusals))
+        return std::nullopt;
+    }
+    return refusals;
+  }
+
+  Refusals InsertIgnore(const Payload& payload, std::span<const Range> statements) {
+    std::vector<Refusal> refusals;
+    bool accounted = true;
+    Pipeline::Answer inserted;
+    Pipeline pipeline = Start(statements, /*ignore=*/true);
+    for (const Range rows : statements) {
+      if (!accounted) break;
+      Send(pipeline, payload, rows, /*ignore=*/true, [&](Pipeline::Answer& answer) { inserted = answer; });
+      pipeline.ShowWarnings([&, rows](Pipeline::Answer& answer) {
+        accounted = accounted && !inserted.refusal && Account(payload, rows, inserted, answer.rows, refusals);
+      });
+    }
+    pipeline.Finish();
+    return accounted ? Refusals(std::move(refusals)) : std::nullopt;
+  }
+
+  // Whether skipping duplicate keys is all that the statement did amiss. If so, adds those rows.
+  bool Account(const Payload& payload, Range rows, const Pipeline::Answer& answer,
+               const std::vector<sql::TextRow>& warnings, std::vector<Refusal>& refusals) const {
+    if (answer.warnings != rows.size() - answer.changed) return false;
+    if (answer.warnings == 0) return true;
+    if (answer.warnings != std::ssize(warnings)) return false;
+    std::vector<std::string> messages;
+    for (const sql::TextRow& warning : warnings) {
+      if (ParseInteger(*warning.at(1)) != ER_DUP_ENTRY) return false;
+      messages.push_back(*warning.at(2));
+    }
+    if (insertion_.mode == Mode::kInsertIgnore) return true;
+    const auto found = FindDuplicates(insertion_, payload, rows, messages);
+    for (size_t i = 0; found && i < messages.size(); ++i) {
+      refusals.push_back({{(*found)[i], (*found)[i] + 1}, MakeError(ER_DUP_ENTRY, "", messages[i])});
+    }
+    return found.has_value();
+  }
+
+  int RaiseMaxWarnings() {
+    try {
+      if (!plain_) connection_.Execute("SET max_error_count = 65535");
+    } catch (const sql::ServerError& error) {
+      if (error.kind() != ErrorKind::kBadJob) throw;  // MySQL 8 asks for a right that few logins have.
+    }
+    return std::max(1, std::stoi(*connection_.Query("SELECT @@max_error_count").at(0).at(0)));
+  }
+
+  const TableLoader& loader_;
+  const write::Insertion& insertion_;
+  Connection& connection_;
+  const std::string table_;
+  const bool plain_;
+  const int bulk_rows_;
+  int load_rows_ = INT32_MAX;
+  int max_warnings_ = 0;                                        // Until duplicates are expected.
+  std::map<std::pair<int, bool>, PreparedStatement> prepared_;  // By rows, and by IGNORE.
+  ByteBuffer packet_;
+};
+
+}  // namespace
+
+std::unique_ptr<write::Transport> OpenTransport(const TableLoader& loader, Connection& connection,
+                                                std::string table) {
+  return std::make_unique<MysqlTransport>(loader, connection, std::move(table));
+}
+
+}  // namespace sluice::mysql

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/sql/write/line.h"
+#include "connectors/sql/write/plan.h"
+#include "contract/sink.h"
+
+namespace sluice::sql::write {
+
+// The job's tables on one server, taken through the steps of their Plan.
+class Destination {
+ public:
+  // Logs in, and binds the tables unless preSql is to create or change one. Changes nothing.
+  Destination(const Settings& settings, const Server& server, const Context& context,
+              std::shared_ptr<arrow::Schema> source);
+
+  std::deque<Target>& targets() { return targets_; }
+  // By its position in Server::tables.
+  const Target& target(int table) const { return *by_position_[table]; }
+  bool is_bound() const { return shaping_statements_ == 0; }
+  bool spools() const { return plan_.route == Plan::Route::kSpool; }
+
+  // Binds the remaining tables and chooses the plan. Unless that spools, loading has then begun.
+  WritePlan Prepare();
+  // For a plan that spools.
+  void BeginLoading(int64_t spooled_bytes);
+  // Thread-safe.
+  std::vector<Reject> Write(const Target& target, const Payload& payload, const std::stop_token& stop);
+  // `error`, with what a plan that spools has by now done for good, and of a kind that suits that.
+  Error WithAftermath(const Error& error) const;
+
+  // Runs postSql if the transaction can take it back with the rows.
+  void FinishTransaction();
+  // Throws kTransient only if it is certain that nothing was published.
+  void Commit();
+  // Runs any other postSql.
+  void AfterCommit();
+  void Abort();
+
+  std::string Summary() const;
+
+ private:
+  Session& session() { return control_->session(); }
+  std::vector<Statement> Script(const std::vector<std::string>& items);
+  Target* TargetOf(const Statement& statement);
+  void Bind(Target& target);
+  bool BindUnlessShaped(Target& target);
+  void ShapeTables();
+  void TryStaging();
+  void ReplaceTruncates();
+  void Lock();
+  void Run(const std::vector<Statement>& statements, std::string_view key, bool in_transaction);
+  void ResolveLostAnswer(const Error& lost, const std::function<std::optional<bool>(Session&)>& ask);
+
+  const Settings& settings_;
+  const Server& server_;
+  const Context& context_;
+  std::shared_ptr<arrow::Schema> source_;
+  std::deque<Target> targets_;
+  std::vector<Target*> by_position_;
+  std::vector<Statement> pre_sql_;
+  std::vector<Statement> post_sql_;
+  int shaping_statements_ = 0;  // So many of preSql must run before the tables can be described.
+
+  Plan plan_;
+  bool idempotent_ = false;
+  std::unique_ptr<Staging> staging_;
+  std::unique_ptr<Line> control_;  // Holds the locks, and the one transaction.
+  LinePool pool_;
+  bool ran_for_good_ = false;  // Some of preSql has been committed.
+  std::atomic<int64_t> rows_ = 0;
+};
+
+}  // namespace sluice::sql::write

@@ -1,0 +1,97 @@
+#include "connectors/sql/write/table.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace sluice::sql::write {
+namespace {
+
+// The quote that closes `text`'s first character, or 0.
+char ClosingQuote(std::string_view text) {
+  if (text.starts_with('[')) return ']';
+  return text.find_first_of("`\"'") == 0 ? text[0] : '\0';
+}
+
+}  // namespace
+
+int Insertion::Find(std::string_view name) const {
+  const auto found = std::ranges::find(columns, name, &Column::name);
+  return found == columns.end() ? -1 : static_cast<int>(found - columns.begin());
+}
+
+bool Insertion::IsIdempotent() const {
+  if (mode != Mode::kReplace && mode != Mode::kUpdate) return false;
+  return std::ranges::any_of(table.constraints, [&](const Constraint& constraint) {
+    return constraint.kind != Constraint::Kind::kOther &&
+           std::ranges::all_of(constraint.columns, [&](const std::string& name) { return Find(name) >= 0; });
+  });
+}
+
+std::string Insertion::ColumnList(const Connection& connection) const {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const Column& column : columns) names.push_back(connection.QuoteName(column.name));
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+std::string Insertion::OnConflict(const Connection& connection) const {
+  if (mode != Mode::kUpdate) return "";
+  std::vector<std::string> keys;
+  std::vector<std::string> assignments;
+  for (int i = 0; i < std::ssize(columns); ++i) {
+    const std::string name = connection.QuoteName(columns[i].name);
+    if (std::ranges::contains(key, i)) {
+      keys.push_back(name);
+    } else {
+      assignments.push_back(fmt::format("{0} = excluded.{0}", name));
+    }
+  }
+  return fmt::format(" ON CONFLICT ({}) DO {}{}", fmt::join(keys, ", "),
+                     assignments.empty() ? "NOTHING" : "UPDATE SET ", fmt::join(assignments, ", "));
+}
+
+std::string Unquote(std::string_view name) {
+  name = Trim(name);
+  const char quote = ClosingQuote(name);
+  if (quote == '\0' || name.size() < 2 || !name.ends_with(quote)) return std::string(name);
+  return ReplaceAll(name.substr(1, name.size() - 2), std::string(2, quote), std::string(1, quote));
+}
+
+std::vector<std::string> NameParts(std::string_view name) {
+  std::vector<std::string> parts;
+  while (true) {
+    name = Trim(name);
+    size_t after_quotes = 0;
+    if (const char quote = ClosingQuote(name)) {
+      do {
+        after_quotes = std::min(name.find(quote, after_quotes + 1), name.size() - 1) + 1;
+      } while (after_quotes < name.size() && name[after_quotes] == quote);
+    }
+    const size_t dot = name.find('.', after_quotes);
+    parts.push_back(Unquote(name.substr(0, dot)));
+    if (dot == name.npos) return parts;
+    name.remove_prefix(dot + 1);
+  }
+}
+
+uint64_t StableHash(std::string_view name) {
+  uint64_t hash = 0xcbf29ce484222325;  // FNV-1a.
+  for (const unsigned char byte : name) hash = (hash ^ byte) * 0x100000001b3;
+  return hash;
+}
+
+std::vector<int> TypeArguments(std::string_view type_name) {
+  std::vector<int> arguments;
+  const size_t open = type_name.find('(');
+  if (open == type_name.npos) return arguments;
+  type_name.remove_prefix(open + 1);
+  for (const std::string_view piece : SplitAt(type_name.substr(0, type_name.find(')')), ',')) {
+    if (const auto number = ParseInteger(Trim(piece))) arguments.push_back(static_cast<int>(*number));
+  }
+  return arguments;
+}
+
+}  // namespace sluice::sql::write

@@ -1,0 +1,399 @@
+"""What a failure, a kill or a second run leaves in a SQL target."""
+
+import signal
+import time
+
+import pytest
+from servers.mariadb import Mariadb
+from servers.process import wait_until
+from servers.proxy import Proxy, hang_up
+from support.loading import ALL, MYSQLS, await_line, content, on, paused, quick
+
+OLD = [(i, "old") for i in range(3)]
+NEW = [(i, "new") for i in range(1, 41)]
+BOTH = ("mysql", "postgresql")
+TRUNCATE = ["truncate table @table"]
+DELETE = ["delete from t where v <> ''"]
+emptied = pytest.mark.parametrize("pre_sql", [TRUNCATE, DELETE], ids=["truncate", "delete"])
+
+
+def create(database, table="t", key="PRIMARY KEY", options=""):
+    database.execute(f"CREATE TABLE {table} (id INT {key}, v VARCHAR(9)) {options}")
+    database.insert(table, OLD)
+
+
+def method(run):
+    return run.output.split("Writing: ")[1].splitlines()[0]
+
+
+def guest(database, rights):
+    """The login of a MySQL user with only these rights."""
+    database.execute(
+        f"CREATE USER {database.name} IDENTIFIED BY 'pw-Guest1'",
+        f"GRANT {rights} ON {database.name}.* TO {database.name}",
+    )
+    return {"username": database.name, "password": "pw-Guest1"}
+
+
+@on(*ALL)
+@emptied
+@pytest.mark.parametrize("last", [("x", "bad"), NEW[0]], ids=["not_a_number", "duplicate"])
+def test_a_last_row_past_the_limit_leaves_the_old_rows(loads, database, pre_sql, last):
+    create(database)
+    writer = database.writer("t", preSql=pre_sql, postSql=["UPDATE t SET v = 'done' WHERE id = 1"], batchSize=10)
+    run = loads.run([*NEW, last], writer).expect(3)
+    assert (content(database), run.counts[1]) == (OLD, 0)
+    loads.run(NEW, writer).expect(0)
+    assert content(database) == [(1, "done"), *NEW[1:]]
+
+
+@on(*ALL)
+@emptied
+def test_a_source_that_dies_midway_leaves_the_old_rows(sluice, postgresql, database, pre_sql):
+    create(database, key="")
+    query = "SELECT i, 'new', repeat('x', 400) FROM generate_series(1, 20000) i"
+    database.execute("ALTER TABLE t ADD pad TEXT")
+    writer = database.writer("t", preSql=pre_sql)
+    with Proxy(postgresql.server.port, fault="cut", after=7_000_000) as proxy:
+        reader = postgresql.reader(query=query, url=postgresql.url(port=proxy.port))
+        sluice.run(quick(reader, writer), "--conf", "ndi.spark.spark-conf.spark.task.maxFailures=1").expect(75)
+    assert content(database, "t", "id, v") == OLD
+    sluice.run(quick(postgresql.reader(query=query), writer)).expect(0)
+    assert database.rows("SELECT COUNT(*), COUNT(DISTINCT id), MIN(id) FROM t") == [(20000, 20000, 1)]
+
+
+@on(*BOTH)
+def test_p54_the_source_is_checked_before_pre_sql(sluice, database):
+    create(database)
+    writer = database.writer("t", preSql=["truncate table t"], commit="batch")
+    sluice.run(quick(database.reader(query="SELECT id, nothing FROM t"), writer)).expect(2, "nothing")
+    assert content(database) == OLD
+
+
+@on(*BOTH)
+@pytest.mark.parametrize(
+    "limit, code",
+    [
+        (None, 3),
+        ({"record": 2}, 3),
+        ({"record": 3, "percentage": 0.0001}, 3),
+        ({"percentage": 0.002}, 3),
+        ({"record": 3, "percentage": 0.003}, 0),
+    ],
+)
+def test_p62_limits(loads, database, limit, code):
+    create(database)
+    rows = [(i, "new") for i in range(997)] + [("x", "bad"), (5, "twice"), (998, "far too long")]
+    run = loads.run(rows, database.writer("t", preSql=TRUNCATE), **({"errorLimit": limit} if limit else {}))
+    run.expect(code)
+    assert content(database) == (OLD if code else rows[:997])
+    assert code or (run.counts, len(run.rejects)) == ((1000, 997, 3), 3)
+
+
+@on(*ALL)
+@emptied
+def test_readers_see_the_old_rows_during_the_load(loads, sluice, database, pre_sql):
+    create(database)
+    with paused(sluice, loads.job(NEW, database.writer("t", preSql=pre_sql)), "engine.split_finished") as started:
+        assert content(database) == OLD
+    started.wait().expect(0)
+    assert content(database) == NEW
+
+
+@on(*ALL)
+@pytest.mark.parametrize("pre_sql", [[], TRUNCATE], ids=["add", "truncate"])
+def test_writers_with_the_same_keys_do_not_wait_for_each_other(loads, sluice, database, pre_sql):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9))")
+    rows = [(i, "new") for i in range(600)]
+    writer = database.writer("t", preSql=pre_sql, batchSize=200)
+    run = sluice.run(quick(loads.reader(rows, rows[::-1], rows), writer, channel=3, dirty=1200)).expect(0)
+    assert (run.counts, content(database)) == ((1800, 600, 1200), rows)
+
+
+@on(*ALL)
+@pytest.mark.parametrize("pre_sql, mode", [([], "insert"), ([], "update"), (TRUNCATE, "insert"), (DELETE, "insert")])
+def test_a_job_that_reads_the_table_that_it_writes(sluice, database, pre_sql, mode):
+    create(database)
+    shift = 0 if mode == "update" else 10
+    reader = database.reader(query=f"SELECT id + {shift}, 'new' FROM t")
+    sluice.run(quick(reader, database.writer("t", preSql=pre_sql, writeMode=mode, lockTimeout=5))).expect(0)
+    assert content(database) == (OLD if shift and not pre_sql else []) + [(i + shift, "new") for i, _ in OLD]
+
+
+@on(*BOTH)
+@emptied
+def test_two_runs_take_turns(loads, sluice, database, pre_sql):
+    create(database, key="")
+    second = [(i, "second") for i in range(5)]
+    with paused(sluice, loads.job(NEW, database.writer("t", preSql=pre_sql)), "sql.before_commit") as first:
+        later = sluice.start(loads.job(second, database.writer("t", preSql=pre_sql)))
+        if pre_sql == DELETE or database.writer("t")["name"] == "mysqlwriter":
+            await_line(later, "Waiting for another run")
+        else:  # It waits behind the TRUNCATE, to look at the table.
+            wait_until(lambda: database.rows("SELECT 1 FROM pg_locks WHERE NOT granted"), "the second run")
+    first.wait().expect(0)
+    later.wait().expect(0)
+    assert content(database) == second
+
+
+@on(*BOTH)
+def test_publishing_gives_way_to_a_long_reader(loads, sluice, database):
+    create(database)
+    with database.connect() as other:
+        other.cursor().execute("BEGIN")
+        other.cursor().execute("SELECT * FROM t")
+        impatient = loads.job(NEW, database.writer("t", preSql=TRUNCATE, lockTimeout=1))
+        sluice.run(impatient, "--conf", "ndi.spark.spark-conf.spark.task.maxFailures=1").expect(75, "lockTimeout")
+        patient = sluice.start(loads.job(NEW, database.writer("t", preSql=TRUNCATE)))
+        await_line(patient, "Waiting for other sessions")
+        assert content(database) == OLD
+        other.cursor().execute("COMMIT")
+    patient.wait().expect(0)
+    assert content(database) == NEW
+
+
+@on(*MYSQLS[1:])
+@pytest.mark.parametrize(
+    "obstacle, rights, way",
+    [
+        (None, "ALL", "RENAME"),
+        ("CREATE TRIGGER keep BEFORE INSERT ON t FOR EACH ROW SET NEW.v = NEW.v", "ALL", "DELETE in place"),
+        ("CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id))", "ALL", "DELETE in place"),
+        ("ALTER TABLE t ADD CONSTRAINT named CHECK (id >= 0)", "ALL", "DELETE in place"),
+        (None, "INSERT, DELETE", "DELETE in place"),
+        (None, "INSERT, DROP", "not atomic"),
+    ],
+    ids=["swap", "trigger", "foreign_key", "check", "no_create", "no_delete"],
+)
+def test_mysql_truncate_keeps_the_table_as_it_is(loads, database, obstacle, rights, way):
+    create(database)
+    database.execute(obstacle or "DO 0")
+    looks = ("SHOW CREATE TABLE t", "SHOW TRIGGERS", "SHOW TABLES")
+    before = [database.rows(look) for look in looks]
+    writer = database.writer("t", preSql=TRUNCATE, **guest(database, rights))
+    loads.run([*NEW, ("x", "bad")], writer).expect(3)
+    assert content(database) == OLD
+    assert way in method(loads.run(NEW, writer).expect(0))
+    assert (content(database), [database.rows(look) for look in looks]) == (NEW, before)
+
+
+def test_truncate_never_cascades_as_delete_would(loads, mysql):
+    create(mysql)
+    mysql.execute("CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE)")
+    mysql.execute("INSERT INTO child VALUES (1)")
+    loads.run(NEW, mysql.writer("t", preSql=TRUNCATE)).expect(2, "other tables refer to it")
+    loads.run(NEW, mysql.writer("t", preSql=["SET FOREIGN_KEY_CHECKS = 0", *TRUNCATE])).expect(0)
+    assert (content(mysql), content(mysql, "child")) == (NEW, [(1,)])
+
+
+def test_a_swap_does_not_undo_an_alter(loads, sluice, mysql):
+    create(mysql)
+    with paused(sluice, loads.job(NEW, mysql.writer("t", preSql=TRUNCATE)), "sql.before_commit") as started:
+        mysql.execute("CREATE INDEX by_v ON t (v)")
+    assert started.wait().expect(0).report["retries"] == 1
+    assert (content(mysql), mysql.rows("SHOW TABLES")) == (NEW, [("t",)])
+    assert "by_v" in mysql.rows("SHOW CREATE TABLE t")[0][1]
+
+
+def test_the_next_run_drops_what_a_kill_after_the_swap_left(loads, mysql):
+    create(mysql)
+    loads.run(NEW, mysql.writer("t", preSql=TRUNCATE), fault="kill:sql.committed").expect(-signal.SIGKILL)
+    assert (content(mysql), len(mysql.rows("SHOW TABLES"))) == (NEW, 2)
+    loads.run(OLD, mysql.writer("t", preSql=DELETE)).expect(0)
+    assert (content(mysql), mysql.rows("SHOW TABLES")) == (OLD, [("t",)])
+
+
+@on("mysql_infile", "mariadb")
+def test_a_table_without_transactions_is_touched_last_and_written_once(loads, database):
+    create(database, options="ENGINE = MyISAM")
+    writer = database.writer("t", preSql=DELETE)
+    run = loads.run([*NEW, ("x", "bad")], writer, errorLimit={"percentage": 0.001}).expect(3)
+    assert "no transactions" in method(run)
+    assert content(database) == OLD
+    assert loads.run([*NEW, NEW[5], (99, "new")], writer, dirty=1).expect(0).counts == (42, 41, 1)
+    assert content(database) == [*NEW, (99, "new")]
+
+    run = loads.run(NEW, writer, fault="transient:sql.unspooled_batch").expect(1, "40 rows are committed")
+    assert run.report["retries"] == 0
+
+
+@pytest.mark.parametrize(
+    "database, statement",
+    [("mysql", "TRUNCATE other"), ("postgresql", "VACUUM other"), ("sqlite", "VACUUM")],
+    indirect=["database"],
+)
+def test_pre_sql_that_cannot_be_undone_is_held_back(loads, database, statement):
+    create(database)
+    create(database, "other")
+    writer = database.writer("t", preSql=["DELETE FROM other", statement, *DELETE])
+    assert "not atomic" in method(loads.run([*NEW, ("x", "bad")], writer).expect(3))
+    assert (content(database), content(database, "other")) == (OLD, OLD)
+    loads.run([*NEW, NEW[0]], writer).expect(3, "preSql has taken effect")
+    assert (content(database), content(database, "other")) == (OLD, [])
+    loads.run(NEW, writer).expect(0)
+    assert content(database) == NEW
+
+
+@on(*ALL[1:])
+def test_pre_sql_that_creates_the_target(loads, database):
+    definition = "t (id INT PRIMARY KEY, v VARCHAR(9))"
+    writer = database.writer("t", preSql=[f"CREATE TABLE IF NOT EXISTS {definition}", *DELETE])
+    run = loads.run([*OLD, ("x", "bad")], writer, dirty=1).expect(0)
+    assert (content(database), len(run.rejects)) == (OLD, 1)
+    assert "not atomic" not in method(loads.run([*NEW, NEW[0]], writer).expect(3))
+    assert content(database) == OLD
+
+    writer = database.writer("t", preSql=["DROP TABLE IF EXISTS @table", "CREATE TABLE @table (only_one INT)"])
+    loads.run([(1,)], writer, dryRun=True).expect(0)
+    assert content(database) == OLD
+    loads.run([(1,)], writer).expect(0)
+    assert content(database) == [(1,)]
+
+
+@on("postgresql", "sqlite")
+def test_a_dropped_table_comes_back_after_a_failure(loads, database):
+    create(database)
+    writer = database.writer("t", preSql=["DROP TABLE t; CREATE TABLE t (n INT UNIQUE);"])
+    loads.run([(1,), (1,)], writer).expect(3)
+    assert content(database) == OLD
+
+
+def test_a_load_past_the_servers_transaction_limit_says_so(loads, tmp_path):
+    server = Mariadb(tmp_path / "limited", "--log-bin=log", "--max-binlog-cache-size=262144")
+    try:
+        database = server.new_database()
+        create(database)
+        writer = database.writer("t", preSql=DELETE, batchSize=1000)
+        loads.run([*NEW, NEW[0]], writer).expect(3, "limit of 262144 bytes")
+        assert content(database) == OLD
+        rows = [(i, "123456789") for i in range(30_000)]
+        loads.run(rows, writer).expect(0, "this load is not atomic")
+        assert content(database) == rows
+    finally:
+        server.kill()
+
+
+def losing(database, word, *, delivered):
+    """A proxy that hangs up on the first client to send `word`, before or after passing it on."""
+    struck = []
+
+    def rewrite(data):
+        if word not in data.replace(b"COMMITTED", b"") or struck:
+            return data
+        struck.append(True)
+        hang_up(*proxy.sockets[::2])
+        return data if delivered else b""
+
+    proxy = Proxy(database.server.port, rewrite=rewrite)
+    return proxy
+
+
+@pytest.mark.parametrize(
+    "database, pre_sql, word", [("postgresql", [], b"COMMIT"), ("mysql", TRUNCATE, b"RENAME")], indirect=["database"]
+)
+@pytest.mark.parametrize("delivered", [True, False])
+def test_a_lost_answer_to_the_commit_is_resolved(loads, database, pre_sql, word, delivered):
+    database.execute("CREATE TABLE t (id INT, v VARCHAR(9))")
+    with losing(database, word, delivered=delivered) as proxy:
+        writer = database.writer("t", url=database.url(port=proxy.port), preSql=pre_sql)
+        run = loads.run(NEW, writer).expect(0, "server confirms it" if delivered else "did not reach the server")
+    assert content(database) == NEW
+    assert run.report["retries"] == (0 if delivered else 1)
+
+
+def test_a_lost_answer_that_cannot_be_resolved_is_not_retried(loads, mysql):
+    mysql.execute("CREATE TABLE t (id INT, v VARCHAR(9))")
+    with losing(mysql, b"COMMIT", delivered=True) as proxy:
+        run = loads.run(NEW, mysql.writer("t", url=mysql.url(port=proxy.port))).expect(1, "it is unknown whether")
+    wait_until(lambda: content(mysql), "the commit")
+    assert (content(mysql), run.report["retries"]) == (NEW, 0)
+
+
+@on("mysql", "mysql_infile", "postgresql")
+@pytest.mark.parametrize("mode", ["insert", "update"])
+def test_a_lost_connection_is_a_passing_fault(loads, database, mode):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9))")
+    rows = [*NEW, (99, "the last")]
+    with losing(database, b"the last", delivered=False) as proxy:
+        writer = database.writer("t", url=database.url(port=proxy.port), writeMode=mode, batchSize=10)
+        run = loads.run(rows, writer).expect(0)
+    assert (content(database), run.counts, run.report["retries"]) == (rows, (41, 41, 0), 1)
+
+
+@on(*BOTH)
+def test_a_deadlock_is_a_passing_fault(loads, sluice, database):
+    is_mysql = database.writer("t")["name"] == "mysqlwriter"
+    create(database)
+    database.execute("CREATE TABLE ballast (n INT)")
+    waits = "information_schema.INNODB_TRX WHERE trx_state = 'LOCK WAIT'" if is_mysql else "pg_locks WHERE NOT granted"
+    rows = [(1, "new"), (2, "new")]
+    with database.connect() as other:
+        cursor = other.cursor()
+        # MySQL gives up the smaller transaction, and PostgreSQL the one that notices first.
+        cursor.execute("BEGIN")
+        cursor.execute(f"INSERT INTO ballast VALUES {', '.join(['(1)'] * 99)}" if is_mysql else "SET deadlock_timeout = '60s'")
+        cursor.execute("UPDATE t SET v = 'other' WHERE id = 2")
+        session = [] if is_mysql else ["SET deadlock_timeout = '2s'"]
+        started = sluice.start(loads.job(rows, database.writer("t", writeMode="update", session=session)))
+        # INNODB_TRX is refreshed only after a pause of 0.1 s.
+        wait_until(lambda: time.sleep(0.15) or database.rows(f"SELECT 1 FROM {waits}"), "the load to wait")
+        cursor.execute("UPDATE t SET v = 'other' WHERE id = 1")
+        cursor.execute("COMMIT")
+    assert started.wait().expect(0, "eadlock").counts == (2, 2, 0)
+    assert content(database) == [OLD[0], *rows]
+
+
+@on(*BOTH)
+def test_upserts_commit_as_they_go_and_a_rerun_finishes_them(loads, database):
+    create(database)
+    writer = database.writer("t", writeMode="update", batchSize=10)
+    loads.run(NEW, writer, fault="kill:sql.batch_committed:2").expect(-signal.SIGKILL)
+    assert content(database) == [OLD[0], *NEW[:20]]
+    assert "short transactions" in method(loads.run(NEW, writer).expect(0))
+    assert content(database) == [OLD[0], *NEW]
+
+
+def test_replace_without_a_key_is_as_atomic_as_insert(loads, mysql):
+    create(mysql, key="")
+    writer = mysql.writer("t", writeMode="replace", batchSize=10)
+    loads.run(NEW, writer, fault="transient:engine.batch_written").expect(0)
+    assert sorted(content(mysql)) == sorted(OLD + NEW)
+
+
+@on(*BOTH, "sqlite")
+def test_commit_batch_keeps_what_it_wrote_and_is_not_retried(loads, database):
+    create(database, key="")
+    writer = database.writer("t", preSql=TRUNCATE, commit="batch", batchSize=10)
+    run = loads.run(NEW, writer, fault="transient:sql.batch_committed:2").expect(1)
+    assert (content(database), run.report["retries"]) == (NEW[:20], 0)
+
+
+@on(*BOTH, "sqlite")
+def test_failing_post_sql_never_invites_a_second_load(loads, database):
+    database.execute("CREATE TABLE t (id INT, v VARCHAR(9))")
+    loads.run(NEW, database.writer("t", postSql=["DELETE FROM missing"])).expect(2, "rolled back with it")
+    assert content(database) == []
+    run = loads.run(NEW, database.writer("t", postSql=["DROP TABLE missing"])).expect(1, "do not run the job again")
+    assert (content(database), run.counts) == (NEW, (40, 40, 0))
+
+
+def test_p71_a_locked_target_does_not_cost_the_source_its_connection(sluice, mysql, postgresql):
+    mysql.execute("CREATE TABLE digits (d INT)")
+    mysql.insert("digits", [(d,) for d in range(1000)])
+    postgresql.execute("CREATE TABLE t (id int, pad text)")
+    reader = mysql.reader(query="SELECT a.d * 1000 + b.d, REPEAT('x', 200) FROM digits a, digits b")
+    mysql.execute("SET GLOBAL net_write_timeout = 2")
+    try:
+        with postgresql.connect() as other:
+            # The row with this key holds the load up until the other transaction ends.
+            other.execute("CREATE UNIQUE INDEX ON t (id) WHERE id = 5000")
+            other.execute("BEGIN")
+            other.execute("INSERT INTO t VALUES (5000)")
+            started = sluice.start(quick(reader, postgresql.writer("t")))
+            wait_until(lambda: postgresql.rows("SELECT 1 FROM pg_locks WHERE NOT granted"), "the load to wait")
+            time.sleep(10)
+            other.execute("ROLLBACK")
+        assert started.wait().expect(0).report["retries"] == 0
+    finally:
+        mysql.execute("SET GLOBAL net_write_timeout = DEFAULT")
+    assert postgresql.rows("SELECT count(*), sum(id) FROM t") == [(1_000_000, 499_999_500_000)]

@@ -1,0 +1,200 @@
+"""Every bulk path gives the rows and the rejects of strict row-by-row inserts."""
+
+import random
+import sqlite3
+
+import psycopg
+import pymysql
+import pytest
+from support.loading import ALL, MYSQLS, SERVERS, content, dirty, on, quick
+
+# The kinds of trouble that a stretch of rows has. The mix makes the writer change its way, and change back.
+STRETCHES = [(), ("key",), ("key", "name", "pair"), (), (), (), (), ("check", "parent"), ("key", "check", "name")]
+
+
+def random_rows(seed, troubles, length=150):
+    chance = random.Random(seed)
+    rows = []
+    for trouble in troubles:
+        for _ in range(length):
+            n = len(rows) + 100
+            row = {"id": n, "name": f"n{n}", "a": f"x-{n}", "b": "y", "amount": n, "parent": 1}
+            for kind in trouble:
+                if chance.random() > 0.06:
+                    continue
+                near = chance.choice([n - 1, n + 1, n + 3, chance.randrange(n)])
+                row |= {
+                    "key": {"id": near},
+                    "name": {"name": chance.choice([f"n{near}", f"N{near}", f"n{near} ", None, "😀", "?"])},
+                    "pair": chance.choice([{"a": f"x-{near}"}, {"a": "x", "b": f"{near}-y"}]),
+                    "check": {"amount": -1},
+                    "parent": {"parent": 2},
+                }[kind]
+            rows.append((*row.values(), n))
+    return rows
+
+
+def create(database, table):
+    database.execute(
+        f"""CREATE TABLE {table} (id INT PRIMARY KEY, name VARCHAR(9) UNIQUE, a VARCHAR(9), b VARCHAR(9),
+            amount INT CHECK (amount >= 0), parent INT, n INT, UNIQUE (a, b),
+            FOREIGN KEY (parent) REFERENCES parents (id))"""
+    )
+    database.insert(table, [(i, f"n{i}", f"x-{i}", "y", 0, 1, 0) for i in range(0, 100, 2)])
+
+
+def row_by_row(database, rows, mode):
+    """Returns the number of each refused row, and whether it is a duplicate."""
+    writer = database.writer("t")["name"]
+    marks = ", ".join(["?" if writer == "rdbmswriter" else "%s"] * 7)
+    statement = f"{'REPLACE' if mode == 'replace' else 'INSERT'} INTO expected VALUES ({marks})"
+    others = ("name", "a", "b", "amount", "parent", "n")
+    if mode == "update" and writer == "mysqlwriter":
+        statement += " ON DUPLICATE KEY UPDATE " + ", ".join(f"{c} = VALUES({c})" for c in ("id", *others))
+    elif mode == "update":
+        statement += " ON CONFLICT (id) DO UPDATE SET " + ", ".join(f"{c} = excluded.{c}" for c in others)
+    refused = []
+    cursor = database.connection.cursor()
+    for row in rows:
+        try:
+            cursor.execute(statement, row)
+        except (pymysql.DatabaseError, psycopg.IntegrityError, sqlite3.IntegrityError) as error:
+            is_duplicate = "duplicate" in str(error).lower() or "UNIQUE" in str(error)
+            if not (is_duplicate and mode == "insert ignore"):
+                refused.append((row[-1], is_duplicate))
+    return refused
+
+
+def compare(loads, database, rows, mode, **parameter):
+    database.execute("CREATE TABLE parents (id INT PRIMARY KEY)", "INSERT INTO parents VALUES (1)")
+    create(database, "t")
+    create(database, "expected")
+    run = loads.run(rows, database.writer("t", writeMode=mode, **parameter), dirty=len(rows)).expect(0)
+    refused = sorted((int(list(r["row"].values())[-1]), r["code"] == "duplicate_key") for r in run.rejects)
+    assert refused == row_by_row(database, rows, mode)
+    assert content(database) == content(database, "expected")
+    return run
+
+
+CASES = [
+    (name, mode)
+    for name in ALL
+    for mode in ("insert", "insert ignore", "replace", "update")
+    if (name, mode) != ("postgresql", "replace")
+]
+
+
+@pytest.mark.parametrize("database, mode", CASES, indirect=["database"])
+def test_bulk_paths_match_row_by_row_inserts(loads, database, mode):
+    run = compare(loads, database, random_rows(mode, STRETCHES), mode, batchSize=150)
+    assert run.rejects
+
+
+@on(*SERVERS)
+@pytest.mark.parametrize("trouble", [("key",), ("key", "name", "pair")], ids=["key", "three_keys"])
+def test_duplicates_in_one_large_batch(loads, database, trouble):
+    run = compare(loads, database, random_rows(7, [trouble], 1500), "insert")
+    assert {column for column, _ in dirty(run)} == {"id", *(["name", "a"] if len(trouble) > 1 else [])}
+
+
+@on("mysql")
+@pytest.mark.parametrize("mode", ["insert", "insert ignore", "replace", "update"])
+def test_plain_sql_matches_row_by_row_inserts(loads, database, mode):
+    compare(loads, database, random_rows(mode, STRETCHES, 60), mode, batchSize=60, name="drdswriter")
+
+
+@on(*ALL)
+def test_p61_existing_key(loads, database):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9))", "INSERT INTO t VALUES (2, 'old')")
+    rows = [(1, "a"), (2, "b"), (3, "c")]
+    run = loads.run(rows, database.writer("t"), dirty=100).expect(0)
+    assert (content(database), dirty(run)) == ([(1, "a"), (2, "old"), (3, "c")], [("id", "duplicate_key")])
+
+    mode = "update" if database.writer("t")["name"] == "postgresqlwriter" else "REPLACE"
+    assert loads.run(rows, database.writer("t", writeMode=mode)).expect(0).counts == (3, 3, 0)
+    assert content(database) == rows
+
+
+@on(*SERVERS)
+def test_a_rerun_in_which_every_row_is_a_duplicate(loads, database):
+    """There are more warnings than MySQL lists for a login without special rights."""
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY)")
+    rows = [(i,) for i in range(3000)]
+    database.insert("t", rows[1:])
+    writer = database.writer("t")
+    if writer["name"] == "mysqlwriter":
+        database.execute(f"CREATE USER {database.name} IDENTIFIED BY 'pw-Guest1'")
+        database.execute(f"GRANT INSERT ON t TO {database.name}")
+        writer["parameter"] |= {"username": database.name, "password": "pw-Guest1"}
+    assert loads.run(rows, writer, dirty=3000).expect(0).counts == (3000, 1, 2999)
+    assert content(database) == rows
+
+
+@on(*ALL)
+def test_the_last_row_of_a_key_wins_on_any_channel(loads, sluice, database):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, v INT)")
+    parts = [[(i % 50, part * 10_000 + i) for i in range(3000 if part == 0 else 50)] for part in range(4)]
+    sluice.run(quick(loads.reader(*parts), database.writer("t", writeMode="update(id)"), channel=4)).expect(0)
+    assert content(database) == parts[-1]
+
+
+def test_keys_that_only_postgresql_finds_equal(loads, postgresql):
+    postgresql.execute("CREATE TABLE t (k numeric PRIMARY KEY, v int)")
+    loads.run([(f"1.{'0' * i}", i) for i in range(1, 41)], postgresql.writer("t", writeMode="update")).expect(0)
+    assert content(postgresql) == [(1, 40)]
+
+
+@on(*SERVERS)
+def test_a_row_cannot_refer_to_a_later_one(loads, database):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES t (id))")
+    rows = [(0, 1), (1, None), *((i, 1) for i in range(2, 40))]
+    assert dirty(loads.run(rows, database.writer("t"), dirty=1).expect(0)) == [("up", "refused_by_target")]
+    assert content(database) == rows[1:]
+
+
+@on(*MYSQLS)
+def test_a_trigger_acts_once_for_each_row_that_arrives(loads, database):
+    database.execute(
+        "CREATE TABLE t (id INT PRIMARY KEY, v INT NOT NULL)",
+        "CREATE TABLE seen (id INT)",
+        """CREATE TRIGGER fill BEFORE INSERT ON t FOR EACH ROW BEGIN
+             INSERT INTO seen VALUES (NEW.id);
+             IF NEW.id = 7 THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'no sevens'; END IF;
+             SET NEW.v = 1;
+           END""",
+    )
+    run = loads.run([(i % 39, 0) for i in range(40)], database.writer("t"), dirty=2).expect(0)
+    assert "no sevens" in run.rejects[0]["reason"]
+    assert content(database, "seen") == content(database, "t", "id") == [(i,) for i in range(39) if i != 7]
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        ["CREATE TABLE t (id int UNIQUE DEFERRABLE INITIALLY DEFERRED)"],
+        ["CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY UNIQUE)"],
+        ["CREATE TABLE base (id int UNIQUE)", "CREATE VIEW t AS SELECT * FROM base"],
+        ["CREATE TABLE t (id int UNIQUE) PARTITION BY RANGE (id)", "CREATE TABLE p PARTITION OF t DEFAULT"],
+    ],
+    ids=["deferred", "identity", "view", "partitioned"],
+)
+@pytest.mark.parametrize("mode", ["insert", "insert ignore"])
+def test_postgresql_tables_that_rule_out_a_fast_way(loads, postgresql, setup, mode):
+    postgresql.execute(*setup)
+    rows = [(i,) for i in range(200)]
+    run = loads.run([*rows, rows[0]], postgresql.writer("t", writeMode=mode, batchSize=20), dirty=1).expect(0)
+    assert [code for _, code in dirty(run)] == (["duplicate_key"] if mode == "insert" else [])
+    assert content(postgresql) == rows
+
+
+@on(*MYSQLS)
+def test_duplicates_do_not_slow_mysql_to_small_statements(loads, database):
+    def statements():
+        counters = dict(database.rows("SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_insert', 'Com_load')"))
+        return sum(map(int, counters.values()))
+
+    database.execute("CREATE TABLE t (id INT, name VARCHAR(9), PRIMARY KEY (id, name))")
+    before = statements()
+    rows = [(0 if i % 100 == 99 else i, "a-b") for i in range(10_000)]
+    assert loads.run(rows, database.writer("t"), dirty=100).expect(0).counts == (10_000, 9900, 100)
+    assert statements() - before < 100
