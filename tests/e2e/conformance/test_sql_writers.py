@@ -37,7 +37,9 @@ class PostgresqlTable(Table):
 class SqliteTable(Table):
     def __init__(self, database):
         # SQLite has no exact decimal. A check stands in for the type.
-        super().__init__(database, name="TEXT", amount="TEXT CHECK (amount NOT GLOB '*[a-z]*')", payload="BLOB")
+        super().__init__(
+            database, name="TEXT", amount="TEXT CHECK (amount NOT GLOB '*[a-z]*')", payload="BLOB"
+        )
 
     def rows(self):
         types = (int, str, Decimal, float, date.fromisoformat, datetime.fromisoformat, bool, bytes)

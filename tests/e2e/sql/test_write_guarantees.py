@@ -40,7 +40,9 @@ def guest(database, rights):
 @pytest.mark.parametrize("last", [("x", "bad"), NEW[0]], ids=["not_a_number", "duplicate"])
 def test_a_last_row_past_the_limit_leaves_the_old_rows(loads, database, pre_sql, last):
     create(database)
-    writer = database.writer("t", preSql=pre_sql, postSql=["UPDATE t SET v = 'done' WHERE id = 1"], batchSize=10)
+    writer = database.writer(
+        "t", preSql=pre_sql, postSql=["UPDATE t SET v = 'done' WHERE id = 1"], batchSize=10
+    )
     run = loads.run([*NEW, last], writer).expect(3)
     assert (content(database), run.counts[1]) == (OLD, 0)
     loads.run(NEW, writer).expect(0)
@@ -56,7 +58,9 @@ def test_a_source_that_dies_midway_leaves_the_old_rows(sluice, postgresql, datab
     writer = database.writer("t", preSql=pre_sql)
     with Proxy(postgresql.server.port, fault="cut", after=7_000_000) as proxy:
         reader = postgresql.reader(query=query, url=postgresql.url(port=proxy.port))
-        sluice.run(quick(reader, writer), "--conf", "ndi.spark.spark-conf.spark.task.maxFailures=1").expect(75)
+        sluice.run(quick(reader, writer), "--conf", "ndi.spark.spark-conf.spark.task.maxFailures=1").expect(
+            75
+        )
     assert content(database, "t", "id, v") == OLD
     sluice.run(quick(postgresql.reader(query=query), writer)).expect(0)
     assert database.rows("SELECT COUNT(*), COUNT(DISTINCT id), MIN(id) FROM t") == [(20000, 20000, 1)]
@@ -94,7 +98,9 @@ def test_p62_limits(loads, database, limit, code):
 @emptied
 def test_readers_see_the_old_rows_during_the_load(loads, sluice, database, pre_sql):
     create(database)
-    with paused(sluice, loads.job(NEW, database.writer("t", preSql=pre_sql)), "engine.split_finished") as started:
+    with paused(
+        sluice, loads.job(NEW, database.writer("t", preSql=pre_sql)), "engine.split_finished"
+    ) as started:
         assert content(database) == OLD
     started.wait().expect(0)
     assert content(database) == NEW
@@ -111,7 +117,9 @@ def test_writers_with_the_same_keys_do_not_wait_for_each_other(loads, sluice, da
 
 
 @on(*ALL)
-@pytest.mark.parametrize("pre_sql, mode", [([], "insert"), ([], "update"), (TRUNCATE, "insert"), (DELETE, "insert")])
+@pytest.mark.parametrize(
+    "pre_sql, mode", [([], "insert"), ([], "update"), (TRUNCATE, "insert"), (DELETE, "insert")]
+)
 def test_a_job_that_reads_the_table_that_it_writes(sluice, database, pre_sql, mode):
     create(database)
     shift = 0 if mode == "update" else 10
@@ -143,7 +151,9 @@ def test_publishing_gives_way_to_a_long_reader(loads, sluice, database):
         other.cursor().execute("BEGIN")
         other.cursor().execute("SELECT * FROM t")
         impatient = loads.job(NEW, database.writer("t", preSql=TRUNCATE, lockTimeout=1))
-        sluice.run(impatient, "--conf", "ndi.spark.spark-conf.spark.task.maxFailures=1").expect(75, "lockTimeout")
+        sluice.run(impatient, "--conf", "ndi.spark.spark-conf.spark.task.maxFailures=1").expect(
+            75, "lockTimeout"
+        )
         patient = sluice.start(loads.job(NEW, database.writer("t", preSql=TRUNCATE)))
         await_line(patient, "Waiting for other sessions")
         assert content(database) == OLD
@@ -243,7 +253,9 @@ def test_pre_sql_that_creates_the_target(loads, database):
     assert "not atomic" not in method(loads.run([*NEW, NEW[0]], writer).expect(3))
     assert content(database) == OLD
 
-    writer = database.writer("t", preSql=["DROP TABLE IF EXISTS @table", "CREATE TABLE @table (only_one INT)"])
+    writer = database.writer(
+        "t", preSql=["DROP TABLE IF EXISTS @table", "CREATE TABLE @table (only_one INT)"]
+    )
     loads.run([(1,)], writer, dryRun=True).expect(0)
     assert content(database) == OLD
     loads.run([(1,)], writer).expect(0)
@@ -289,14 +301,18 @@ def losing(database, word, *, delivered):
 
 
 @pytest.mark.parametrize(
-    "database, pre_sql, word", [("postgresql", [], b"COMMIT"), ("mysql", TRUNCATE, b"RENAME")], indirect=["database"]
+    "database, pre_sql, word",
+    [("postgresql", [], b"COMMIT"), ("mysql", TRUNCATE, b"RENAME")],
+    indirect=["database"],
 )
 @pytest.mark.parametrize("delivered", [True, False])
 def test_a_lost_answer_to_the_commit_is_resolved(loads, database, pre_sql, word, delivered):
     database.execute("CREATE TABLE t (id INT, v VARCHAR(9))")
     with losing(database, word, delivered=delivered) as proxy:
         writer = database.writer("t", url=database.url(port=proxy.port), preSql=pre_sql)
-        run = loads.run(NEW, writer).expect(0, "server confirms it" if delivered else "did not reach the server")
+        run = loads.run(NEW, writer).expect(
+            0, "server confirms it" if delivered else "did not reach the server"
+        )
     assert content(database) == NEW
     assert run.report["retries"] == (0 if delivered else 1)
 
@@ -304,7 +320,9 @@ def test_a_lost_answer_to_the_commit_is_resolved(loads, database, pre_sql, word,
 def test_a_lost_answer_that_cannot_be_resolved_is_not_retried(loads, mysql):
     mysql.execute("CREATE TABLE t (id INT, v VARCHAR(9))")
     with losing(mysql, b"COMMIT", delivered=True) as proxy:
-        run = loads.run(NEW, mysql.writer("t", url=mysql.url(port=proxy.port))).expect(1, "it is unknown whether")
+        run = loads.run(NEW, mysql.writer("t", url=mysql.url(port=proxy.port))).expect(
+            1, "it is unknown whether"
+        )
     wait_until(lambda: content(mysql), "the commit")
     assert (content(mysql), run.report["retries"]) == (NEW, 0)
 
@@ -325,13 +343,21 @@ def test_a_deadlock_is_a_passing_fault(loads, sluice, database):
     is_mysql = database.writer("t")["name"] == "mysqlwriter"
     create(database)
     database.execute("CREATE TABLE ballast (n INT)")
-    waits = "information_schema.INNODB_TRX WHERE trx_state = 'LOCK WAIT'" if is_mysql else "pg_locks WHERE NOT granted"
+    waits = (
+        "information_schema.INNODB_TRX WHERE trx_state = 'LOCK WAIT'"
+        if is_mysql
+        else "pg_locks WHERE NOT granted"
+    )
     rows = [(1, "new"), (2, "new")]
     with database.connect() as other:
         cursor = other.cursor()
         # MySQL gives up the smaller transaction, and PostgreSQL the one that notices first.
         cursor.execute("BEGIN")
-        cursor.execute(f"INSERT INTO ballast VALUES {', '.join(['(1)'] * 99)}" if is_mysql else "SET deadlock_timeout = '60s'")
+        cursor.execute(
+            f"INSERT INTO ballast VALUES {', '.join(['(1)'] * 99)}"
+            if is_mysql
+            else "SET deadlock_timeout = '60s'"
+        )
         cursor.execute("UPDATE t SET v = 'other' WHERE id = 2")
         session = [] if is_mysql else ["SET deadlock_timeout = '2s'"]
         started = sluice.start(loads.job(rows, database.writer("t", writeMode="update", session=session)))
@@ -373,7 +399,9 @@ def test_failing_post_sql_never_invites_a_second_load(loads, database):
     database.execute("CREATE TABLE t (id INT, v VARCHAR(9))")
     loads.run(NEW, database.writer("t", postSql=["DELETE FROM missing"])).expect(2, "rolled back with it")
     assert content(database) == []
-    run = loads.run(NEW, database.writer("t", postSql=["DROP TABLE missing"])).expect(1, "do not run the job again")
+    run = loads.run(NEW, database.writer("t", postSql=["DROP TABLE missing"])).expect(
+        1, "do not run the job again"
+    )
     assert (content(database), run.counts) == (NEW, (40, 40, 0))
 
 
@@ -390,7 +418,9 @@ def test_p71_a_locked_target_does_not_cost_the_source_its_connection(sluice, mys
             other.execute("BEGIN")
             other.execute("INSERT INTO t VALUES (5000)")
             started = sluice.start(quick(reader, postgresql.writer("t")))
-            wait_until(lambda: postgresql.rows("SELECT 1 FROM pg_locks WHERE NOT granted"), "the load to wait")
+            wait_until(
+                lambda: postgresql.rows("SELECT 1 FROM pg_locks WHERE NOT granted"), "the load to wait"
+            )
             time.sleep(10)
             other.execute("ROLLBACK")
         assert started.wait().expect(0).report["retries"] == 0

@@ -36,7 +36,13 @@ def test_a_wrong_job_touches_nothing(loads, database, parameter, phrase):
         "CREATE TABLE t (id INT NOT NULL, v VARCHAR(9), other INT, twice INT GENERATED ALWAYS AS (id * 2) STORED)",
         "INSERT INTO t (id) VALUES (9)",
     )
-    fixed = {"table": "t", "column": ["id", "v"], "preSql": ["DELETE FROM t"], "commit": "batch", "username": "u"}
+    fixed = {
+        "table": "t",
+        "column": ["id", "v"],
+        "preSql": ["DELETE FROM t"],
+        "commit": "batch",
+        "username": "u",
+    }
     loads.run(ROWS, database.writer(**fixed | database.login() | parameter)).expect(2, phrase)
     assert content(database, "t", "id") == [(9,)]
 
@@ -49,7 +55,9 @@ def test_rights_and_login_are_checked_first(loads, database):
     phrase = "IDENTIFIED BY" if database.writer("t")["name"] == "mysqlwriter" else "PASSWORD"
     database.execute(f"CREATE USER {user} {phrase} 'Zq9secret'", f"GRANT SELECT, DELETE ON t TO {user}")
     for password, cause in ("Zq9secret", "denied"), ("Zq9wrong", "cannot log in"):
-        writer = database.writer("t", username=user, password=password, preSql=["DELETE FROM t"], commit="batch")
+        writer = database.writer(
+            "t", username=user, password=password, preSql=["DELETE FROM t"], commit="batch"
+        )
         assert password not in loads.run(ROWS, writer).expect(2, cause).output
     assert content(database) == ROWS
 
@@ -63,7 +71,9 @@ def test_an_upsert_needs_a_unique_key(loads, database, mode, phrase):
 
 @on("postgresql", "sqlite")
 def test_an_upsert_on_a_key_of_two_columns(loads, database):
-    database.execute('CREATE TABLE t (a INT, "B" INT, v TEXT, UNIQUE (a, "B"))', "INSERT INTO t VALUES (1, 1, 'old')")
+    database.execute(
+        'CREATE TABLE t (a INT, "B" INT, v TEXT, UNIQUE (a, "B"))', "INSERT INTO t VALUES (1, 1, 'old')"
+    )
     rows = [(1, 1, "x"), (1, 2, "y"), (1, 1, "z")]
     loads.run(rows, database.writer("t", writeMode='update (a, "B")')).expect(0)
     assert sorted(content(database)) == [(1, 1, "z"), (1, 2, "y")]
@@ -129,7 +139,9 @@ def test_rdbmswriter_picks_the_database_by_the_url(loads, sluice, mysql, mariadb
         create(database, "t")
         login = "&".join(f"{key.removesuffix('name')}={value}" for key, value in database.login().items())
         url = database.url(login) if login else database.url()
-        connections.append({"jdbcUrl": url.replace("mysql", "mariadb") if database is mariadb else url, "table": ["t"]})
+        connections.append(
+            {"jdbcUrl": url.replace("mysql", "mariadb") if database is mariadb else url, "table": ["t"]}
+        )
     writer = sqlite.writer("t")
     writer["parameter"]["connection"] = connections
     sluice.run(job(loads.reader(*([(i, "a")] for i in range(4))), writer, channel=2)).expect(0)
@@ -138,7 +150,10 @@ def test_rdbmswriter_picks_the_database_by_the_url(loads, sluice, mysql, mariadb
 
 @pytest.mark.parametrize(
     "database, session, default",
-    [("mysql", "SET timestamp = 7", "(UNIX_TIMESTAMP())"), ("postgresql", "SET my.n = 7", "current_setting('my.n')::int")],
+    [
+        ("mysql", "SET timestamp = 7", "(UNIX_TIMESTAMP())"),
+        ("postgresql", "SET my.n = 7", "current_setting('my.n')::int"),
+    ],
     indirect=["database"],
 )
 @pytest.mark.parametrize("commit", ["job", "batch"])
@@ -154,13 +169,21 @@ def test_several_statements_in_one_item_need_the_urls_consent(loads, mysql):
     mysql.insert("t", [(8, ";"), (9, "old")])
     pre_sql = ["DELETE FROM t WHERE v = ';'; -- why; not\nDELETE FROM t WHERE id = 9;"]
     loads.run(ROWS, mysql.writer("t", preSql=pre_sql)).expect(2, "syntax")
-    loads.run(ROWS, mysql.writer("t", preSql=pre_sql, url=mysql.url("allowMultiQueries=true"))).expect(0, "one transaction")
+    loads.run(ROWS, mysql.writer("t", preSql=pre_sql, url=mysql.url("allowMultiQueries=true"))).expect(
+        0, "one transaction"
+    )
     assert content(mysql) == ROWS
 
 
 def test_batch_size_as_a_parameter(loads, mysql):
     create(mysql, "t")
-    loads.run(ROWS, mysql.writer("t", commit="batch"), "--conf", "target.batchSize=1", fault="fail:sql.batch_committed").expect(1)
+    loads.run(
+        ROWS,
+        mysql.writer("t", commit="batch"),
+        "--conf",
+        "target.batchSize=1",
+        fault="fail:sql.batch_committed",
+    ).expect(1)
     assert content(mysql) == ROWS[:1]
 
 
@@ -169,7 +192,9 @@ def test_drdswriter_replaces_with_plain_sql(loads, mysql_infile):
     mysql_infile.insert("t", [(1, "old")])
     sent = []
     with Proxy(mysql_infile.server.port, rewrite=lambda data: sent.append(data) or data) as proxy:
-        loads.run(ROWS, mysql_infile.writer("t", name="drdswriter", url=mysql_infile.url(port=proxy.port))).expect(0)
+        loads.run(
+            ROWS, mysql_infile.writer("t", name="drdswriter", url=mysql_infile.url(port=proxy.port))
+        ).expect(0)
     assert content(mysql_infile) == ROWS
     traffic = b"".join(sent)
     assert b"REPLACE INTO `t` (`id`,`v`) VALUES (1,'a')" in traffic
@@ -191,5 +216,7 @@ def test_postgresql_enforces_tls_and_the_socket_timeout(loads, postgresql):
     for properties in "ssl=true", "sslmode=require":
         loads.run(ROWS, postgresql.writer("t", url=postgresql.url(properties))).expect(2, "SSL")
     writer = postgresql.writer("t", url=postgresql.url("socketTimeout=1"), preSql=["SELECT pg_sleep(30)"])
-    loads.run(ROWS, writer, "--conf", "ndi.spark.spark-conf.spark.task.maxFailures=1").expect(75, "socketTimeout")
+    loads.run(ROWS, writer, "--conf", "ndi.spark.spark-conf.spark.task.maxFailures=1").expect(
+        75, "socketTimeout"
+    )
     assert content(postgresql) == []

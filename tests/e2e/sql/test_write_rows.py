@@ -9,7 +9,17 @@ import pytest
 from support.loading import ALL, MYSQLS, SERVERS, content, dirty, on, quick
 
 # The kinds of trouble that a stretch of rows has. The mix makes the writer change its way, and change back.
-STRETCHES = [(), ("key",), ("key", "name", "pair"), (), (), (), (), ("check", "parent"), ("key", "check", "name")]
+STRETCHES = [
+    (),
+    ("key",),
+    ("key", "name", "pair"),
+    (),
+    (),
+    (),
+    (),
+    ("check", "parent"),
+    ("key", "check", "name"),
+]
 
 
 def random_rows(seed, troubles, length=150):
@@ -140,7 +150,9 @@ def test_the_last_row_of_a_key_wins_on_any_channel(loads, sluice, database):
 
 def test_keys_that_only_postgresql_finds_equal(loads, postgresql):
     postgresql.execute("CREATE TABLE t (k numeric PRIMARY KEY, v int)")
-    loads.run([(f"1.{'0' * i}", i) for i in range(1, 41)], postgresql.writer("t", writeMode="update")).expect(0)
+    loads.run([(f"1.{'0' * i}", i) for i in range(1, 41)], postgresql.writer("t", writeMode="update")).expect(
+        0
+    )
     assert content(postgresql) == [(1, 40)]
 
 

@@ -126,7 +126,12 @@ def round_trip(sluice, database, types, show="{}", **parameter):
 @on(*MYSQLS)
 @pytest.mark.parametrize(
     "parameter",
-    [{}, {"writeMode": "update"}, {"plainSql": True}, {"session": ["SET sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES'"]}],
+    [
+        {},
+        {"writeMode": "update"},
+        {"plainSql": True},
+        {"session": ["SET sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES'"]},
+    ],
     ids=["insert", "update", "plain", "ansi"],
 )
 def test_every_mysql_type(sluice, database, parameter):
@@ -232,8 +237,12 @@ def server_zone(mysql):
 def test_p14_wall_clock_and_instant(loads, mysql, postgresql, server_zone, zone):
     server_zone("+08:00")
     values = ["'2024-03-01 08:00:00', '2024-03-01 08:00:00'"]
-    loads.copy(mysql, postgresql, ["DATETIME", "TIMESTAMP"], ["timestamp", "timestamptz"], values, env={"TZ": zone})
-    assert content(postgresql, loads.table) == [(0, datetime(2024, 3, 1, 8), datetime.fromtimestamp(1709251200, UTC))]
+    loads.copy(
+        mysql, postgresql, ["DATETIME", "TIMESTAMP"], ["timestamp", "timestamptz"], values, env={"TZ": zone}
+    )
+    assert content(postgresql, loads.table) == [
+        (0, datetime(2024, 3, 1, 8), datetime.fromtimestamp(1709251200, UTC))
+    ]
 
 
 @on("mysql", "mysql_infile")
@@ -276,7 +285,9 @@ def test_p16_time_beyond_a_day(loads, mysql, postgresql):
 
 @on(*MYSQLS)
 def test_p20_four_byte_characters(sluice, database):
-    database.execute("CREATE TABLE s (c VARCHAR(3))", "CREATE TABLE t LIKE s", "INSERT INTO s VALUES ('好😀𠮷')")
+    database.execute(
+        "CREATE TABLE s (c VARCHAR(3))", "CREATE TABLE t LIKE s", "INSERT INTO s VALUES ('好😀𠮷')"
+    )
     url = database.url("characterEncoding=utf8")
     sluice.run(job(database.reader("s", url=url), database.writer("t", url=url))).expect(0)
     assert content(database, "t", "HEX(c)") == [("E5A5BDF09F9880F0A0AEB7",)]
@@ -284,7 +295,9 @@ def test_p20_four_byte_characters(sluice, database):
 
 def test_p21_mandatory_encoding(loads, mysql, postgresql):
     reader = {"mandatoryEncoding": "UTF-8"}
-    loads.copy(mysql, postgresql, ["VARCHAR(9) CHARSET latin1"], ["text"], ["x'E4BA91'", "NULL"], reader=reader)
+    loads.copy(
+        mysql, postgresql, ["VARCHAR(9) CHARSET latin1"], ["text"], ["x'E4BA91'", "NULL"], reader=reader
+    )
     assert loads.copied(postgresql) == ["云", None]
 
 
@@ -311,7 +324,9 @@ def test_p31_null_and_empty(sluice, tmp_path, postgresql, parameter, arrived):
 def test_p32_empty_timestamp(sluice, tmp_path, postgresql, parameter, arrived):
     postgresql.execute("CREATE TABLE t (id int, at timestamp)")
     text = "1\x01\n2\x012020-05-06 07:08:09\n"
-    reader = TextFiles(sluice, tmp_path).reader(text, column=fields("string", "string"), fieldDelimiter="\x01", **parameter)
+    reader = TextFiles(sluice, tmp_path).reader(
+        text, column=fields("string", "string"), fieldDelimiter="\x01", **parameter
+    )
     assert sluice.run(job(reader, postgresql.writer("t"), dirty=9)).expect(0).counts[2] == 1 - len(arrived)
     assert content(postgresql) == [*arrived, (2, datetime(2020, 5, 6, 7, 8, 9))]
 
@@ -322,7 +337,9 @@ def test_empty_as_null(loads, database):
     run = loads.run([("", "", "", "")], database.writer("t")).expect(0)
     assert content(database) == [(None, None, None, "")]
     assert '"empty_numbers": 3' in (run.folder / "report.json").read_text()
-    run = loads.run([("", 1, 1, ""), (1, "", 1, "")], database.writer("t", emptyAsNull=False), dirty=2).expect(0)
+    run = loads.run(
+        [("", 1, 1, ""), (1, "", 1, "")], database.writer("t", emptyAsNull=False), dirty=2
+    ).expect(0)
     assert dirty(run) == [("i", "not_a_number"), ("d", "not_a_number")]
 
 

@@ -83,9 +83,10 @@ class WriteSession final : public write::Session {
     auto loader =
         std::make_unique<TableLoader>(insertion, source, WaysInto(connection_, insertion.table.name));
     // Checks the rights, and that an upsert's key has a unique index.
-    connection_.Execute(fmt::format(
-        "EXPLAIN {} SELECT {} WHERE false{}", InsertInto(loader->layout(), connection_),
-        fmt::join(std::vector<std::string_view>(insertion.columns.size(), "NULL"), ", "), insertion.OnConflict(connection_)));
+    connection_.Execute(
+        fmt::format("EXPLAIN {} SELECT {} WHERE false{}", InsertInto(loader->layout(), connection_),
+                    fmt::join(std::vector<std::string_view>(insertion.columns.size(), "NULL"), ", "),
+                    insertion.OnConflict(connection_)));
     return loader;
   }
 

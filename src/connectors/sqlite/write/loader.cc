@@ -21,10 +21,11 @@ constexpr int kExactDigits = 15;
 constexpr int kMaxMagnitude = 300;
 
 std::string InsertStatement(const write::Insertion& insertion, const Connection& connection) {
-  return fmt::format(
-      "{} INTO {} ({}) VALUES ({}){}", insertion.mode == write::Mode::kReplace ? "REPLACE" : "INSERT",
-      insertion.table.name, insertion.ColumnList(connection),
-      fmt::join(std::vector<std::string_view>(insertion.columns.size(), "?"), ", "), insertion.OnConflict(connection));
+  return fmt::format("{} INTO {} ({}) VALUES ({}){}",
+                     insertion.mode == write::Mode::kReplace ? "REPLACE" : "INSERT", insertion.table.name,
+                     insertion.ColumnList(connection),
+                     fmt::join(std::vector<std::string_view>(insertion.columns.size(), "?"), ", "),
+                     insertion.OnConflict(connection));
 }
 
 double Real(const Cells& cells, int64_t row) {
