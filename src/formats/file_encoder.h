@@ -65,6 +65,7 @@ struct TextSettings {
   std::string null_marker;
   std::vector<std::string> header;
   OnDelimiter on_delimiter = OnDelimiter::kDirty;
+  std::optional<OnDelimiter> on_line_break;  // Where it differs.
 
   char quote = '"';  // kCsv, as are the next four.
   bool use_quotes = true;

@@ -88,6 +88,7 @@ class PlainStyle final : public FieldStyle {
       : field_(settings.field_delimiter),
         line_(settings.line_delimiter),
         action_(action),
+        break_action_(settings.on_line_break.value_or(action)),
         // A job that ends its rows with something else does so to keep the line breaks in its values.
         breaks_(line_.find_first_of("\r\n") != std::string::npos ? "\r\n" : ""),
         starts_(breaks_ + field_.front() + line_.front() + (action == OnDelimiter::kEscape ? "\\" : "")) {
@@ -138,13 +139,14 @@ class PlainStyle final : public FieldStyle {
     while (!rest.empty()) {
       const char byte = rest.front();
       const size_t clash = starts_.Holds(byte) ? Clash(rest, next) : 0;
-      if (clash > 0 && action_ == OnDelimiter::kDirty) return false;
-      if (clash > 0 && action_ == OnDelimiter::kSpace) {
+      const OnDelimiter action = clash > 0 && breaks_.contains(byte) ? break_action_ : action_;
+      if (clash > 0 && action == OnDelimiter::kDirty) return false;
+      if (clash > 0 && action == OnDelimiter::kSpace) {
         out.AppendValue(' ');
         rest.remove_prefix(clash);
         continue;
       }
-      if (action_ == OnDelimiter::kEscape && (clash > 0 || byte == '\\')) {
+      if (action == OnDelimiter::kEscape && (clash > 0 || byte == '\\')) {
         out.AppendValue('\\');
         out.AppendValue(byte == '\n' ? 'n' : byte == '\r' ? 'r' : byte);
       } else {
@@ -158,6 +160,7 @@ class PlainStyle final : public FieldStyle {
   std::string field_;
   std::string line_;
   OnDelimiter action_;
+  OnDelimiter break_action_;
   std::string breaks_;
   ByteSet starts_;  // The first byte of all that needs a closer look.
 };

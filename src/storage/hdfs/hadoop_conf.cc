@@ -45,10 +45,12 @@ bool IsThere(const std::filesystem::path& path) {
 
 void HadoopConf::ReadFolder(const std::filesystem::path& folder) {
   if (folder.empty()) return;
-  for (const char* name : {"core-site.xml", "hdfs-site.xml"}) {
-    int files_read = 0;
-    if (IsThere(folder / name)) ReadFile(folder / name, files_read);
-  }
+  for (const char* name : {"core-site.xml", "hdfs-site.xml"}) ReadFile(folder / name);
+}
+
+void HadoopConf::ReadFile(const std::filesystem::path& file) {
+  int files_read = 0;
+  if (IsThere(file)) ReadFile(file, files_read);
 }
 
 void HadoopConf::ReadFile(const std::filesystem::path& file, int& files_read) {

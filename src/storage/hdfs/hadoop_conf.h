@@ -16,6 +16,8 @@ class HadoopConf {
 
   // Lays the folder's core-site.xml and hdfs-site.xml, where it has them, over what is set.
   void ReadFolder(const std::filesystem::path& folder);
+  // Likewise for one file, if it is there.
+  void ReadFile(const std::filesystem::path& file);
   void Set(const std::string& key, std::string value) { properties_[key] = std::move(value); }
 
   // Trimmed, with ${name} and ${env.NAME} expanded. Empty if unset.

@@ -11,6 +11,7 @@
 namespace sluice::files {
 
 std::string Directory::PathOf(std::string_view name) const {
+  if (name.starts_with('/')) return std::string(name);
   return fmt::format("{}/{}", path_ == "/" ? "" : path_, name);
 }
 
@@ -27,8 +28,10 @@ std::vector<Entry> Directory::List() const {
   selector.base_dir = path_;
   std::vector<Entry> entries;
   for (const auto& info : Unwrap(storage_->files().GetFileInfo(selector))) {
-    entries.push_back(
-        {.name = info.base_name(), .is_directory = info.IsDirectory(), .modified = info.mtime()});
+    entries.push_back({.name = info.base_name(),
+                       .is_directory = info.IsDirectory(),
+                       .size = info.size(),
+                       .modified = info.mtime()});
   }
   std::ranges::sort(entries, {}, &Entry::name);
   return entries;

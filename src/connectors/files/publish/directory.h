@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@ inline constexpr std::string_view kHiddenPrefix = ".sluice-";
 struct Entry {
   std::string name;
   bool is_directory = false;
+  int64_t size = 0;                                // Of a file.
   std::chrono::system_clock::time_point modified;  // By the file system's clock.
 };
 
@@ -26,7 +28,7 @@ class Directory {
   storage::Storage& storage() const { return *storage_; }
   const std::string& path() const { return path_; }
   std::string url() const { return storage_->Url(path_); }
-  std::string PathOf(std::string_view name) const;
+  std::string PathOf(std::string_view name) const;  // `name` may be a path, relative or absolute.
   Directory Child(std::string_view name) const { return {*storage_, PathOf(name)}; }
   Directory Parent() const;
 

@@ -45,7 +45,7 @@ std::vector<Rival> FindRivals(const Directory& target, const Holder& self) {
 }
 
 // False if another run got there first.
-bool Clear(const Directory& target, const Rival& rival) {
+bool Clear(const Directory& target, const Rival& rival, Catalog* catalog) {
   // Under its new name it stays a lock on the same files, and is cleared in turn if this run dies.
   const std::string name = Holder::ThisProcess(rival.holder.subject, rival.holder.exclusive).Name();
   const Directory taken = target.Child(name);
@@ -56,7 +56,7 @@ bool Clear(const Directory& target, const Rival& rival) {
       kLog.Warn("process {} on {} stopped while publishing in {}; undoing that", rival.holder.pid,
                 rival.holder.host, target.url());
       taken.Touch();
-      UndoSwap(taken);
+      UndoSwap(taken, catalog);
     }
   } catch (const Error&) {
     if (target.Holds(rival.name) || taken.Exists()) throw;
@@ -67,9 +67,9 @@ bool Clear(const Directory& target, const Rival& rival) {
   return true;
 }
 
-void ClearBystander(const Directory& target, const Rival& rival) {
+void ClearBystander(const Directory& target, const Rival& rival, Catalog* catalog) {
   try {
-    Clear(target, rival);
+    Clear(target, rival, catalog);
   } catch (const Error& error) {
     kLog.Warn("cannot clear what another job left in {}: {}", target.url(), error.what());
   }
@@ -84,15 +84,16 @@ bool IsInTheWay(const Directory& target, const Holder& self, const Rival& rival)
 
 }  // namespace
 
-std::optional<Holder> SettleRivals(const Directory& target, const Holder& self, const std::stop_token& stop) {
+std::optional<Holder> SettleRivals(const Directory& target, const Holder& self, Catalog* catalog,
+                                   const std::stop_token& stop) {
   std::map<std::string, std::chrono::system_clock::time_point> awaited;
   for (bool first_look = true;; first_look = false) {
     bool settled = true;
     for (const auto& rival : FindRivals(target, self)) {
       if (rival.holder.subject != self.subject) {
-        if (rival.dead && first_look) ClearBystander(target, rival);
+        if (rival.dead && first_look) ClearBystander(target, rival, catalog);
       } else if (rival.dead) {
-        if (!Clear(target, rival)) settled = false;
+        if (!Clear(target, rival, catalog)) settled = false;
       } else if (IsInTheWay(target, self, rival)) {
         settled = false;
         const auto [seen, is_new] = awaited.try_emplace(rival.name, rival.renewed);

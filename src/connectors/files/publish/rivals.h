@@ -4,6 +4,7 @@
 #include <optional>
 #include <stop_token>
 
+#include "connectors/files/publish/catalog.h"
 #include "connectors/files/publish/directory.h"
 #include "connectors/files/publish/holder.h"
 
@@ -16,7 +17,8 @@ inline constexpr std::chrono::seconds kLockExpiry{60};
 // Deals with the other staging directories in `target`, where `self` has made its own: undoes and
 // removes those of dead runs, and waits for any in the way to end, expire or show life.
 // Returns the live holder that `self` must give way to, if there is one.
-std::optional<Holder> SettleRivals(const Directory& target, const Holder& self, const std::stop_token& stop);
+std::optional<Holder> SettleRivals(const Directory& target, const Holder& self, Catalog* catalog,
+                                   const std::stop_token& stop);
 
 // False if `stop` fired first.
 bool Pause(std::chrono::milliseconds time, const std::stop_token& stop);

@@ -15,11 +15,17 @@ namespace {
 
 constexpr Logger kLog{"FileWriter"};
 
+// Two that have given way to each other must not come back in step.
+void PauseAtRandom(const std::stop_token& stop) {
+  Pause(std::chrono::milliseconds(std::random_device()() % 500), stop);
+}
+
 }  // namespace
 
-Staging::Staging(Directory target, std::string file_name, bool exclusive)
+Staging::Staging(Directory target, std::string file_name, bool exclusive, Catalog* catalog)
     : target_(std::move(target)),
       file_name_(std::move(file_name)),
+      catalog_(catalog),
       holder_(Holder::ThisProcess(SubjectOf(file_name_), exclusive)) {}
 
 Directory Staging::directory() const {
@@ -35,16 +41,35 @@ void Staging::Acquire(const std::stop_token& stop) {
   renewer_ = std::jthread([this](const std::stop_token& released) { Renew(released); });
   FaultPoint("files.lock_announced");
 
-  if (const auto rival = SettleRivals(target_, holder_, stop)) {
+  if (const auto rival = SettleRivals(target_, holder_, catalog_, stop)) {
     Release();
-    // Two that have given way to each other must not come back in step.
-    Pause(std::chrono::milliseconds(std::random_device()() % 500), stop);
+    PauseAtRandom(stop);
     Throw(ErrorKind::kTransient,
           "another run (process {} on {}) is writing the files '{}' in {}. Wait for it to end, or give this "
           "job another fileName",
           rival->pid, rival->host, file_name_, target_.url());
   }
   FaultPoint("files.lock_acquired");
+}
+
+void Staging::Escalate(std::string_view file_name, const std::stop_token& stop) {
+  const Holder loading = holder_;
+  while (true) {
+    Rename(SubjectOf(file_name), /*exclusive=*/true);
+    directory().Touch();
+    if (!SettleRivals(target_, holder_, catalog_, stop)) break;
+    Rename(loading.subject, loading.exclusive);
+    PauseAtRandom(stop);
+  }
+  FaultPoint("files.lock_escalated");
+}
+
+void Staging::Rename(std::string subject, bool exclusive) {
+  CheckStillHeld();
+  Holder renamed = Holder::ThisProcess(std::move(subject), exclusive);
+  target_.Move(holder_.Name(), target_, renamed.Name());
+  const std::scoped_lock lock(mutex_);
+  holder_ = std::move(renamed);
 }
 
 void Staging::Announce() {
@@ -83,7 +108,7 @@ void Staging::CheckStillHeld() const {
 
 void Staging::Publish(const std::vector<std::string>& added, const std::vector<std::string>& removed) {
   try {
-    Swap(directory(), added, removed);
+    Swap(directory(), added, removed, catalog_);
   } catch (const Error& error) {
     try {
       RollBack();
@@ -97,19 +122,14 @@ void Staging::Publish(const std::vector<std::string>& added, const std::vector<s
     kLog.Warn("the files are published in spite of this: {}", error.what());
   }
   published_ = true;
+  if (catalog_ != nullptr) catalog_->End();
 }
 
 // Finds out how far a swap got, and undoes it unless it was committed.
 void Staging::RollBack() {
-  CheckStillHeld();
   // Under a new name, so that a request which timed out cannot take effect later.
-  Holder renamed = Holder::ThisProcess(holder_.subject, holder_.exclusive);
-  target_.Move(holder_.Name(), target_, renamed.Name());
-  {
-    const std::scoped_lock lock(mutex_);
-    holder_ = std::move(renamed);
-  }
-  if (IsSwapping(directory())) UndoSwap(directory());
+  Rename(holder_.subject, holder_.exclusive);
+  if (IsSwapping(directory())) UndoSwap(directory(), catalog_);
   published_ = IsCommitted(directory());
 }
 

@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "connectors/files/publish/catalog.h"
 #include "connectors/files/publish/directory.h"
 #include "connectors/files/publish/holder.h"
 
@@ -17,10 +18,14 @@ namespace sluice::files {
 class Staging {
  public:
   // An `exclusive` run shares its `file_name` in the target with no other run.
-  Staging(Directory target, std::string file_name, bool exclusive);
+  Staging(Directory target, std::string file_name, bool exclusive, Catalog* catalog = nullptr);
 
   // Takes the lock and undoes what dead runs have left. Throws kTransient if a live run is in the way.
   void Acquire(const std::stop_token& stop);
+
+  // Trades the lock for the exclusive one on `file_name`, waiting for its turn. For runs that load side by
+  // side and publish one at a time. Every staged file must be closed.
+  void Escalate(std::string_view file_name, const std::stop_token& stop);
 
   // Where to write the file that will be published as `name`.
   std::string PathFor(std::string_view name) const;
@@ -38,10 +43,12 @@ class Staging {
   Directory directory() const;
   void Announce();
   void Renew(const std::stop_token& stop) const;
+  void Rename(std::string subject, bool exclusive);
   void RollBack();
 
   const Directory target_;
   const std::string file_name_;
+  Catalog* const catalog_;
   std::vector<Directory> created_;  // Innermost first.
   bool announced_ = false;
   bool published_ = false;

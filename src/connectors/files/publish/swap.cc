@@ -1,10 +1,12 @@
 #include "connectors/files/publish/swap.h"
 
 #include <nlohmann/json.hpp>
+#include <set>
 #include <unordered_set>
 
 #include "base/error.h"
 #include "base/fault_point.h"
+#include "connectors/files/publish/holder.h"
 
 namespace sluice::files {
 namespace {
@@ -16,13 +18,44 @@ constexpr std::string_view kDraft = ".sluice-draft";
 constexpr std::string_view kIntent = ".sluice-intent";
 constexpr std::string_view kCommitted = ".sluice-committed";
 
-std::vector<std::string> ReadAddedFiles(const Directory& staging) {
+struct Intent {
+  std::vector<std::string> added;
+  std::vector<std::string> removed_paths;  // Other removed files keep their names, and need no record.
+  std::string note;
+};
+
+bool IsPath(std::string_view name) { return name.contains('/'); }
+
+// What a removed file is called in the staging directory.
+std::string RetiredName(const std::string& name) {
+  return IsPath(name) ? fmt::format("{}old-{}", kHiddenPrefix, SubjectOf(name)) : name;
+}
+
+// The target, and each directory on the way from it to these files.
+void SyncDirectories(const Directory& target, const Intent& intent) {
+  std::set<std::string> paths = {target.path()};
+  for (const auto* names : {&intent.added, &intent.removed_paths}) {
+    for (const auto& name : *names) {
+      Directory level = target.Child(name).Parent();
+      while (paths.insert(level.path()).second && !name.starts_with('/')) level = level.Parent();
+    }
+  }
+  for (const auto& path : paths) {
+    if (path == target.path() || target.Holds(path)) target.Child(path).Sync();
+  }
+}
+
+Intent ReadIntent(const Directory& staging) {
   const std::string text = staging.Read(kIntent);
   std::string problem;
   try {
     const auto intent = nlohmann::json::parse(text);
     const int version = intent.at("version");
-    if (version == kIntentVersion) return intent.at("added");
+    if (version == kIntentVersion) {
+      return {.added = intent.at("added"),
+              .removed_paths = intent.value("removed_paths", std::vector<std::string>()),
+              .note = intent.value("note", "")};
+    }
     problem = fmt::format("has format version {}, and this Sluice reads version {}", version, kIntentVersion);
   } catch (const nlohmann::json::exception& error) {
     problem = fmt::format("is damaged ({})", error.what());
@@ -36,12 +69,22 @@ std::vector<std::string> ReadAddedFiles(const Directory& staging) {
 
 }  // namespace
 
-std::string StagedName(std::string_view name) { return fmt::format("{}new-{}", kHiddenPrefix, name); }
+std::string StagedName(std::string_view name) {
+  return fmt::format("{}new-{}", kHiddenPrefix, name.substr(name.rfind('/') + 1));
+}
 
 void Swap(const Directory& staging, const std::vector<std::string>& added,
-          const std::vector<std::string>& removed) {
+          const std::vector<std::string>& removed, Catalog* catalog) {
   const Directory target = staging.Parent();
-  staging.Write(kDraft, nlohmann::json{{"version", kIntentVersion}, {"added", added}}.dump(1));
+  Intent intent{.added = added, .note = catalog != nullptr ? catalog->Begin() : ""};
+  for (const auto& name : removed) {
+    if (IsPath(name)) intent.removed_paths.push_back(name);
+  }
+  const nlohmann::json record = {{"version", kIntentVersion},
+                                 {"added", added},
+                                 {"removed_paths", intent.removed_paths},
+                                 {"note", intent.note}};
+  staging.Write(kDraft, record.dump(1));
   FaultPoint("files.intent_drafted");
   staging.Move(kDraft, staging, kIntent);
   staging.Sync();
@@ -49,14 +92,16 @@ void Swap(const Directory& staging, const std::vector<std::string>& added,
 
   // In this order, one whole set of files is in the target at every moment.
   for (const auto& name : added) {
+    if (IsPath(name)) target.Child(name).Parent().Create();
     staging.Move(StagedName(name), target, name);
     FaultPoint("files.new_file_moved");
   }
   for (const auto& name : removed) {
-    target.Move(name, staging, name);
+    target.Move(name, staging, RetiredName(name));
     FaultPoint("files.old_file_moved");
   }
-  target.Sync();
+  SyncDirectories(target, intent);
+  if (catalog != nullptr) catalog->Register();
 
   FaultPoint("files.before_commit_point");
   staging.Move(kIntent, staging, kCommitted);
@@ -68,9 +113,9 @@ bool IsSwapping(const Directory& staging) { return staging.Holds(kIntent); }
 
 bool IsCommitted(const Directory& staging) { return staging.Holds(kCommitted); }
 
-void UndoSwap(const Directory& staging) {
+void UndoSwap(const Directory& staging, Catalog* catalog) {
   const Directory target = staging.Parent();
-  const auto added = ReadAddedFiles(staging);
+  const Intent intent = ReadIntent(staging);
   std::unordered_set<std::string> present;
   for (auto& entry : target.List()) present.insert(std::move(entry.name));
 
@@ -80,12 +125,19 @@ void UndoSwap(const Directory& staging) {
     staging.Move(entry.name, target, entry.name);
     FaultPoint("files.old_file_restored");
   }
-  for (const auto& name : added) {
-    if (!present.contains(name)) continue;
+  for (const auto& name : intent.removed_paths) {
+    if (!staging.Holds(RetiredName(name)) || target.Holds(name)) continue;
+    // Its partition may have been dropped since.
+    if (target.Child(name).Parent().Exists()) staging.Move(RetiredName(name), target, name);
+    FaultPoint("files.old_file_restored");
+  }
+  for (const auto& name : intent.added) {
+    if (!(IsPath(name) ? target.Holds(name) : present.contains(name))) continue;
     target.Move(name, staging, StagedName(name));
     FaultPoint("files.new_file_withdrawn");
   }
-  target.Sync();
+  SyncDirectories(target, intent);
+  if (catalog != nullptr && !intent.note.empty()) catalog->Undo(intent.note);
   staging.RemoveFile(kIntent);
   FaultPoint("files.undone");
 }

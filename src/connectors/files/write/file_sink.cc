@@ -96,13 +96,14 @@ class FileSink final : public Sink {
     if (Unwrap(storage_->files().GetFileInfo(target().path())).IsFile()) {
       Throw(ErrorKind::kBadJob, "{} is a file, and the writer's path must be a directory", target().url());
     }
+    if (spec_.open_catalog) catalog_ = spec_.open_catalog(target());
     return columns;
   }
 
   WritePlan Prepare(const Load& load) override {
     const Destination& destination = spec_.destination;
     memory_per_file_ = context_.memory_bytes / std::max(load.writers, 1);
-    staging_.emplace(target(), destination.file_name, destination.mode != WriteMode::kAppend);
+    staging_.emplace(target(), destination.file_name, destination.mode != WriteMode::kAppend, catalog_.get());
     staging_->Acquire(context_.stop);
     // Only now, since the files in the way may have been a killed run's.
     if (destination.mode == WriteMode::kNonConflict) RefuseConflict(ErrorKind::kBadJob);
@@ -179,6 +180,7 @@ class FileSink final : public Sink {
   std::shared_ptr<arrow::Schema> schema_;
   int64_t memory_per_file_ = 0;
   std::unique_ptr<storage::Storage> storage_;
+  std::unique_ptr<Catalog> catalog_;
   std::optional<Staging> staging_;
   std::optional<Committed> committed_;
 };

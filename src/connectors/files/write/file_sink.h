@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "connectors/files/publish/catalog.h"
+#include "connectors/files/publish/directory.h"
 #include "contract/sink.h"
 #include "formats/file_encoder.h"
 #include "storage/storage.h"
@@ -29,6 +31,8 @@ struct FileSinkSpec {
   std::function<std::unique_ptr<storage::Storage>()> open_storage;
   std::unique_ptr<formats::FileFormat> format;
   std::function<std::vector<convert::TargetColumn>(const arrow::Schema& source)> columns;
+  // Optional, and may return null. It changes nothing.
+  std::function<std::unique_ptr<Catalog>(const Directory& target)> open_catalog;
 };
 
 // Writes one file per split and publishes them together.

@@ -133,7 +133,9 @@ std::unique_ptr<formats::FileFormat> ReadFormat(const job::Options& options, con
                                      .conventions = context.conventions});
 }
 
-std::unique_ptr<Sink> Make(const job::Options& options, const Context& context) {
+}  // namespace
+
+FileSinkSpec ReadHdfsWriterSpec(const job::Options& options, const Context& context) {
   HdfsConnection connection = ReadHdfsConnection(options, context);
   FileSinkSpec spec{.destination = ReadDestination(options, /*from_working_directory=*/false),
                     .open_storage = std::move(connection.open),
@@ -149,10 +151,8 @@ std::unique_ptr<Sink> Make(const job::Options& options, const Context& context) 
     }
     return columns;
   };
-  return MakeFileSink(std::move(spec), context);
+  return spec;
 }
-
-}  // namespace
 
 Plugin<Sink> HdfsWriter() {
   job::OptionList options = HdfsConnectionOptions();
@@ -164,7 +164,9 @@ Plugin<Sink> HdfsWriter() {
   return {.name = "hdfswriter",
           .help = "Writes text, CSV, ORC or Parquet files on HDFS or the local disk.",
           .options = std::move(options),
-          .make = Make};
+          .make = [](const job::Options& given, const Context& context) {
+            return MakeFileSink(ReadHdfsWriterSpec(given, context), context);
+          }};
 }
 
 }  // namespace sluice::files
