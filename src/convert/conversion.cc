@@ -151,6 +151,12 @@ bool IsTemporal(const arrow::DataType& type) {
          type.id() == arrow::Type::DURATION;
 }
 
+TimeZone Conversion::ZoneOf(const arrow::DataType& source, const Conventions& conventions) {
+  if (!IsInstant(source)) return conventions.zone();
+  const std::string& name = static_cast<const arrow::TimestampType&>(source).timezone();
+  return name == "UTC" ? conventions.zone() : TimeZone::Find(name).value_or(conventions.zone());
+}
+
 bool IsInstant(const arrow::DataType& type) {
   return type.id() == arrow::Type::TIMESTAMP &&
          !static_cast<const arrow::TimestampType&>(type).timezone().empty();

@@ -13,6 +13,7 @@
 #include "base/column_builder.h"
 #include "convert/convert.h"
 #include "convert/date_formats.h"
+#include "convert/time_zone.h"
 
 // The inside of ColumnConverter, shared by the to_*.cc files.
 namespace sluice::convert {
@@ -81,6 +82,7 @@ class Conversion {
       : target(target),
         conventions(conventions),
         formats(formats),
+        zone(ZoneOf(*source->type, conventions)),
         index_(index),
         source_(std::move(source)),
         findings_(findings) {}
@@ -137,8 +139,11 @@ class Conversion {
   const TargetColumn& target;
   const Conventions& conventions;
   const DateFormats& formats;
+  const TimeZone zone;  // Where wall-clock times and instants meet.
 
  private:
+  static TimeZone ZoneOf(const arrow::DataType& source, const Conventions& conventions);
+
   void Refuse(int64_t row, Verdict verdict);
   Reject Explain(int64_t row, Verdict verdict) const;
   std::string Show(int64_t row) const;

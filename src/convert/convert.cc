@@ -142,4 +142,31 @@ std::shared_ptr<arrow::Array> ColumnConverter::Convert(const std::shared_ptr<arr
   return result == source ? values : arrow::MakeArray(result);
 }
 
+std::shared_ptr<arrow::Array> ColumnConverter::Convert(const std::shared_ptr<arrow::Array>& values,
+                                                       const std::shared_ptr<arrow::DataType>& planned,
+                                                       Findings& findings) const {
+  const TargetColumn& target = plan_->target;
+  if (!target.type || !IsTemporal(*planned) || values->type_id() != arrow::Type::STRING)
+    return Convert(values, findings);
+
+  const ColumnConverter parser({.name = target.name, .type = planned, .type_name = target.type_name},
+                               plan_->index, Conventions());
+  if (target.type->id() != arrow::Type::STRING) return Convert(parser.Convert(values, findings), findings);
+
+  // Text can hold the misfits as they are.
+  Findings misfits;
+  const ColumnConverter speller({.type = target.type, .date_pattern = target.date_pattern}, plan_->index,
+                                plan_->conventions);
+  const auto dates = speller.Convert(parser.Convert(values, misfits), misfits);
+  ColumnBuilder text(target.type, values->length());
+  for (int64_t row = 0; row < values->length(); ++row) {
+    if (values->IsNull(row)) {
+      text.AppendNull();
+    } else {
+      text.AppendBytes(TextValues(*(dates->IsNull(row) ? values : dates)->data())[row]);
+    }
+  }
+  return Convert(text.Finish(), findings);
+}
+
 }  // namespace sluice::convert

@@ -34,6 +34,12 @@ class ColumnConverter {
   std::shared_ptr<arrow::Array> Convert(const std::shared_ptr<arrow::Array>& values,
                                         Findings& findings) const;
 
+  // For a column that was to be of type `planned`. Where it came as text because of a value such as
+  // `infinity`, its dates are still converted as dates.
+  std::shared_ptr<arrow::Array> Convert(const std::shared_ptr<arrow::Array>& values,
+                                        const std::shared_ptr<arrow::DataType>& planned,
+                                        Findings& findings) const;
+
  private:
   struct Plan;
   std::shared_ptr<const Plan> plan_;

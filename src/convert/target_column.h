@@ -15,8 +15,8 @@ namespace sluice::convert {
 //   utf8               always valid UTF-8
 //   date32             proleptic Gregorian
 //   timestamp(us)      a wall-clock time, without a zone
-//   timestamp(us, UTC) an instant
-//   duration(us)       SQL TIME, which in MySQL may be negative or pass 24 hours
+//   timestamp(us, UTC) an instant; its wall clock is the job's zone's, or that of a zone named in place of
+//   UTC duration(us)       SQL TIME, which in MySQL may be negative or pass 24 hours
 struct TargetColumn {
   std::string name;
   std::shared_ptr<arrow::DataType> type;  // Null takes the values as they come.

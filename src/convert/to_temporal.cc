@@ -23,7 +23,7 @@ struct Moment {
 class Clock {
  public:
   explicit Clock(const Conversion& conversion)
-      : zone_(conversion.conventions.zone()),
+      : zone_(conversion.zone),
         unit_(static_cast<int64_t>(kPowersOfTen[6 - std::clamp(conversion.target.fraction_digits, 0, 6)])) {}
 
   int64_t WallClock(Moment moment) const {

@@ -62,7 +62,7 @@ Column DatesToText(Conversion& conversion, const Column& in) {
   const std::optional<DatePattern>& pattern = conversion.formats.date();
   if (!pattern) return Render<int32_t>(conversion, in, kMaxTimeText, WriteDate);
   const auto* days = in->GetValues<int32_t>(1);
-  const TimeZone& zone = conversion.conventions.zone();
+  const TimeZone& zone = conversion.zone;
   return conversion.MapToBytes(in, arrow::utf8(), in->length * 20, [&](int64_t row, ByteBuffer& out) {
     const int64_t midnight = std::clamp(days[row], -100'000'000, 100'000'000) * kMicrosPerDay;
     pattern->Format(days[row], 0, zone.OffsetAtWallClock(midnight), out);
@@ -75,7 +75,7 @@ Column TimestampsToText(Conversion& conversion, const Column& in) {
   const bool is_instant = IsInstant(*in->type);
   if (!pattern && !is_instant) return Render<int64_t>(conversion, in, kMaxTimeText, WriteTimestamp);
   const auto* values = in->GetValues<int64_t>(1);
-  const TimeZone& zone = conversion.conventions.zone();
+  const TimeZone& zone = conversion.zone;
   return conversion.MapToBytes(in, arrow::utf8(), in->length * 20, [&](int64_t row, ByteBuffer& out) {
     const int offset = is_instant ? zone.OffsetAt(values[row]) : zone.OffsetAtWallClock(values[row]);
     int64_t wall_clock = 0;
@@ -95,7 +95,7 @@ Column TimestampsToText(Conversion& conversion, const Column& in) {
 Column DurationsToText(Conversion& conversion, const Column& in) {
   const std::optional<DatePattern>& pattern = conversion.formats.time();
   const auto* values = in->GetValues<int64_t>(1);
-  const int offset = conversion.conventions.zone().OffsetAt(0);
+  const int offset = conversion.zone.OffsetAt(0);
   return conversion.MapToBytes(in, arrow::utf8(), in->length * 10, [&](int64_t row, ByteBuffer& out) {
     // A pattern would wrap what is not a time of day.
     if (pattern && values[row] >= 0 && values[row] < kMicrosPerDay) {

@@ -75,6 +75,7 @@ RowPath::RowPath(const Transformers& transformers, const arrow::Schema& source,
           fmt::join(target_names_, ", "));
   }
   for (int i = 0; i < source.num_fields(); ++i) {
+    source_types_.push_back(source.field(i)->type());
     if (!converters_.emplace_back(target[i], i, conventions).Accepts(*source.field(i)->type())) {
       Throw(ErrorKind::kBadJob,
             "column {}: no value of the reader's {} ({}) can become the writer's {} ({}). Check the order of "
@@ -109,7 +110,7 @@ ReadyBatch RowPath::Process(Batch batch, const Writer& writer) const {
   arrow::FieldVector fields;
   arrow::ArrayVector columns;
   for (int i = 0; i < rows->num_columns(); ++i) {
-    columns.push_back(converters_.at(i).Convert(rows->column(i), findings));
+    columns.push_back(converters_.at(i).Convert(rows->column(i), source_types_[i], findings));
     fields.push_back(arrow::field(target_names_[i], columns.back()->type()));
   }
   departures.Reject(Step::kConvert, findings.rejects, target_names_);

@@ -42,6 +42,7 @@ class RowPath {
  private:
   const Transformers& transformers_;
   std::vector<convert::ColumnConverter> converters_;
+  arrow::DataTypeVector source_types_;
   std::vector<std::string> source_names_;
   std::vector<std::string> target_names_;
 };

@@ -119,6 +119,7 @@ class TextEncoder final : public FileEncoder {
         compressor_(plan_->codec.make != nullptr ? plan_->codec.make(resources) : nullptr) {
     const TextSettings& settings = plan_->settings;
     for (int column = 0; column < schema.num_fields(); ++column) {
+      types_.push_back(schema.field(column)->type());
       converters_.emplace_back(convert::TargetColumn{.name = schema.field(column)->name(),
                                                      .type = arrow::utf8(),
                                                      .type_name = "text",
@@ -133,8 +134,8 @@ class TextEncoder final : public FileEncoder {
     convert::Findings findings;
     std::vector<FieldStyle::Column> columns(converters_.size());
     for (int i = 0; i < std::ssize(columns); ++i) {
-      columns[i] =
-          std::static_pointer_cast<arrow::StringArray>(converters_[i].Convert(rows->column(i), findings));
+      columns[i] = std::static_pointer_cast<arrow::StringArray>(
+          converters_[i].Convert(rows->column(i), types_[i], findings));
     }
     Lines lines = plan_->Encode(std::move(columns), findings.rejects);
     rejects.append_range(findings.rejects);
@@ -185,6 +186,7 @@ class TextEncoder final : public FileEncoder {
   std::shared_ptr<const TextPlan> plan_;
   std::shared_ptr<arrow::io::OutputStream> out_;
   std::unique_ptr<StreamCompressor> compressor_;
+  arrow::DataTypeVector types_;
   std::vector<convert::ColumnConverter> converters_;
   bool started_ = false;
   int64_t uncommitted_rows_ = 0;
