@@ -7,13 +7,15 @@
 #include <map>
 
 #include "connectors/mysql/read/dialect.h"
+#include "connectors/mysql/read/row_stream.h"
 #include "convert/charset.h"
 
 namespace sluice::mysql {
 namespace {
 
 // The server sorts by only the start of a long value, so cut points are no longer than this.
-constexpr int kLongestCut = 60;
+constexpr unsigned kLongestCut = 60;
+constexpr unsigned kBytesPerCharacter = 4;
 
 std::string IsTable(const Connection& connection, const sql::Scan& scan) {
   return fmt::format(
@@ -23,7 +25,6 @@ std::string IsTable(const Connection& connection, const sql::Scan& scan) {
 }
 
 // An expression whose values sort as they compare with the key, and how one is written as a literal.
-// Text goes through LEFT because an ENUM sorts by its position but compares as a string.
 struct SortableKey {
   enum class Literal { kBare, kQuoted, kHex };
 
@@ -32,16 +33,19 @@ struct SortableKey {
   std::string condition = "TRUE";
 };
 
-SortableKey Sortable(const std::string& key, const arrow::DataType& type) {
+// `field` is null where the server cannot prepare.
+SortableKey Sortable(const std::string& key, const arrow::DataType& type, const MYSQL_FIELD* field) {
   using enum SortableKey::Literal;
-  const std::string start = fmt::format("LEFT({}, {})", key, kLongestCut);
+  if (field != nullptr && field->type == MYSQL_TYPE_BIT) return {key + " + 0", kBare};
+  // An ENUM sorts by its position but compares as a string. MariaDB's UUID does neither as its text would.
+  const bool sorts_itself = field != nullptr && field->length <= kLongestCut * kBytesPerCharacter &&
+                            (field->flags & (ENUM_FLAG | SET_FLAG)) == 0;
+  const std::string start = sorts_itself ? key : fmt::format("LEFT({}, {})", key, kLongestCut);
   switch (type.id()) {
     case arrow::Type::STRING:
       return {start, kQuoted};
     case arrow::Type::BINARY:
       return {start, kHex};
-    case arrow::Type::BOOL:
-      return {key + " + 0", kBare};
     case arrow::Type::DURATION:
       return {key, kQuoted};
     case arrow::Type::DATE32:
@@ -117,7 +121,8 @@ bool ReadsWholeTable(Connection& connection, const sql::Scan& scan) {
 
 std::vector<std::string> SampleKeys(Connection& connection, const sql::Scan& scan, const std::string& key,
                                     const arrow::DataType& type, double fraction, int64_t limit) {
-  const SortableKey sortable = Sortable(key, type);
+  const Statement described = TryPrepare(connection, scan.Select(key));
+  const SortableKey sortable = Sortable(key, type, described ? Fields(described).data() : nullptr);
   const std::string condition =
       fmt::format("{} IS NOT NULL AND RAND() < {} AND {}", key, fraction, sortable.condition);
   std::vector<std::string> literals;

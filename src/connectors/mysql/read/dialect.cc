@@ -20,8 +20,6 @@ constexpr int kPatienceSeconds = 48 * 3600;
 
 using FieldList = std::span<const MYSQL_FIELD>;
 
-bool IsTimestamp(const MYSQL_FIELD& field) { return field.type == MYSQL_TYPE_TIMESTAMP; }
-
 class ResultReader final : public Reader {
  public:
   ResultReader(std::unique_ptr<RowStream> stream, std::vector<ColumnFormat> columns, BatchSize size)
@@ -45,8 +43,7 @@ class ResultReader final : public Reader {
 // A query that is prepared, or that had to be started for its columns to be known.
 struct OpenQuery {
   std::string text;
-  std::vector<std::string> names;
-  std::vector<bool> as_epoch;
+  size_t columns = 0;  // Of the job's query. Any more are those of PrepareWithEpochs.
   Statement statement{nullptr, mysql_stmt_close};
   std::unique_ptr<RowStream> stream;
 
@@ -78,7 +75,11 @@ class Session final : public sql::ReadSession {
     if (!described_ || described_->text != query) described_ = Open(query);
     arrow::FieldVector fields;
     for (const ColumnFormat& format : Formats(*described_)) {
-      fields.push_back(arrow::field(described_->names[fields.size()], format.type));
+      if (format.replaces) {
+        fields[*format.replaces] = fields[*format.replaces]->WithType(format.type);
+      } else {
+        fields.push_back(arrow::field(described_->fields()[fields.size()].name, format.type));
+      }
     }
     return arrow::schema(std::move(fields));
   }
@@ -143,13 +144,11 @@ class Session final : public sql::ReadSession {
     const bool has_timestamp = !query.statement || std::ranges::any_of(query.fields(), IsTimestamp);
     if (has_timestamp && !zone_) zone_ = SessionZone::Of(server);
     if (!query.statement) query.stream = std::make_unique<RowStream>(server, text);
-    for (const MYSQL_FIELD& field : query.fields()) query.names.emplace_back(field.name);
-    query.as_epoch.resize(query.names.size());
+    query.columns = query.fields().size();
 
     if (std::ranges::none_of(query.fields(), IsTimestamp) || zone_->fixed_offset) return query;
     if (query.statement) {
-      if (Statement with_epochs = TryPrepare(server, WithEpochTimestamps(server, text, query.fields()))) {
-        std::ranges::transform(query.fields(), query.as_epoch.begin(), IsTimestamp);
+      if (Statement with_epochs = PrepareWithEpochs(server, text, query.fields())) {
         query.statement = std::move(with_epochs);
         return query;
       }
@@ -163,17 +162,26 @@ class Session final : public sql::ReadSession {
   // Running a statement can change its types, so this is asked again then.
   std::vector<ColumnFormat> Formats(const OpenQuery& query) const {
     std::vector<ColumnFormat> formats;
-    for (const MYSQL_FIELD& field : query.fields()) {
+    std::vector<ColumnFormat> epochs;
+    const FieldList fields = query.fields();
+    for (const MYSQL_FIELD& field : fields.first(query.columns)) {
       ColumnFormat format = FormatOf(field, settings_.raw_text);
-      if (query.as_epoch.at(formats.size())) {
-        if (field.type != MYSQL_TYPE_LONGLONG) sql::ThrowMalformedRow();
-        format = {ColumnFormat::Kind::kEpochMicros, zone_->instant_type, format.width};
+      if (IsTimestamp(field) && fields.size() > query.columns) {
+        format = {ColumnFormat::Kind::kNull, arrow::null()};
+        epochs.push_back({.kind = ColumnFormat::Kind::kEpochMicros,
+                          .type = zone_->instant_type,
+                          .width = 8,
+                          .replaces = formats.size()});
       } else if (IsTimestamp(field) && zone_ && zone_->fixed_offset) {
         format.type = zone_->instant_type;
         format.offset_micros = *zone_->fixed_offset * convert::kMicrosPerSecond;
       }
       formats.push_back(std::move(format));
     }
+    formats.append_range(epochs);
+    const auto is_bigint = [](const MYSQL_FIELD& field) { return field.type == MYSQL_TYPE_LONGLONG; };
+    if (formats.size() != fields.size() || !std::ranges::all_of(fields.subspan(query.columns), is_bigint))
+      sql::ThrowMalformedRow();
     return formats;
   }
 

@@ -1,17 +1,16 @@
 #pragma once
 
-#include <mysql.h>
-
 #include <optional>
-#include <span>
 #include <string>
 
 #include "connectors/mysql/connection.h"
-#include "connectors/sql/read/cells.h"
+#include "connectors/mysql/read/row_stream.h"
 
 // A TIMESTAMP is an instant, but the server sends the wall-clock time of the session's zone. That zone is
 // left as it is, because it also decides what the job's own now() and date literals mean.
 namespace sluice::mysql {
+
+inline bool IsTimestamp(const MYSQL_FIELD& field) { return field.type == MYSQL_TYPE_TIMESTAMP; }
 
 struct SessionZone {
   static SessionZone Of(Connection& connection);
@@ -22,8 +21,9 @@ struct SessionZone {
   sql::TypePtr instant_type;
 };
 
-// The query with each TIMESTAMP as microseconds from 1970. Only so is an hour that the clocks repeat exact.
-std::string WithEpochTimestamps(const Connection& connection, const std::string& query,
-                                std::span<const MYSQL_FIELD> fields);
+// The query with one more column at its end for each TIMESTAMP among `fields`: its microseconds from 1970.
+// Null if the server does not take that.
+Statement PrepareWithEpochs(Connection& connection, const std::string& query,
+                            std::span<const MYSQL_FIELD> fields);
 
 }  // namespace sluice::mysql

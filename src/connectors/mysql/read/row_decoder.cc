@@ -241,7 +241,8 @@ Batch DecodeRows(const sql::RawRows& raw, std::span<const ColumnFormat> columns,
   NullTally nulls;
   std::vector<ArrayPtr> arrays;
   for (const ColumnFormat& format : columns) {
-    arrays.push_back(DecodeColumn(finder.Next(format.width), format, is_binary, nulls));
+    ArrayPtr& place = format.replaces ? arrays[*format.replaces] : arrays.emplace_back();
+    place = DecodeColumn(finder.Next(format.width), format, is_binary, nulls);
   }
   return sql::MakeBatch(std::move(arrays), std::ssize(raw.rows), nulls);
 }

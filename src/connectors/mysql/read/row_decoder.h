@@ -2,6 +2,7 @@
 
 #include <mysql.h>
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,7 +21,7 @@ struct ColumnFormat {
     kBit,
     kDate,
     kDateTime,
-    kEpochMicros,  // A TIMESTAMP that the query turns into a number.
+    kEpochMicros,  // A TIMESTAMP as a number.
     kTime,
     kText,
     kBytes,
@@ -28,8 +29,9 @@ struct ColumnFormat {
 
   Kind kind = Kind::kBytes;
   sql::TypePtr type;
-  int width = 0;              // In the binary protocol. 0: each value starts with its length.
-  int64_t offset_micros = 0;  // Taken from a kDateTime, to make it an instant.
+  int width = 0;                   // In the binary protocol. 0: each value starts with its length.
+  int64_t offset_micros = 0;       // Taken from a kDateTime, to make it an instant.
+  std::optional<size_t> replaces;  // The earlier column whose place it takes.
 };
 
 // A TIMESTAMP comes out as a wall-clock time. See SessionSettings for `raw_text`.

@@ -70,8 +70,9 @@ sql::Snapshot StartUnderLock(Connections connections, std::span<const sql::Scan*
     locks.insert(fmt::format("{} READ", fmt::join(scan->table, ".")));
   }
   try {
-    locker.Execute(
-        fmt::format("SET lock_wait_timeout = {0}, innodb_lock_wait_timeout = {0}", kLockWaitSeconds));
+    // Only outside autocommit does InnoDB itself lock the tables, and so wait for their writers to end.
+    locker.Execute(fmt::format("SET autocommit = 0, lock_wait_timeout = {0}, innodb_lock_wait_timeout = {0}",
+                               kLockWaitSeconds));
     locker.Execute(fmt::format("LOCK TABLES {}", fmt::join(locks, ", ")));
   } catch (const sql::ServerError& error) {
     Throw(error.kind(), "cannot lock the tables, as lockTables asks: {}", error.what());

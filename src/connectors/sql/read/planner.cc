@@ -194,16 +194,24 @@ class Planner {
     if (wish.splits() && wish.key.empty()) {
       cuts = wish.facts.cut_by_position(wish.count.ForKeys(wish.facts.rows));
     } else if (wish.splits()) {
-      // Unasked, the server passes over every row, and that is the work to divide.
-      Scan rows = scan;
-      if (!wish.asked) rows.where.clear();
-      cuts = CutByKey(session_, rows, wish.key, wish.facts.rows, wish.count);
+      cuts = KeyCuts(wish, scan);
     }
     for (const std::string& range : RangeConditions(cuts)) {
       const bool as_written = range.empty() && (!scan.divisible || scan.where == wish.scan.where);
       plan_.tasks.push_back({.part = part,
                              .label = range.empty() ? scan.label : fmt::format("{}: {}", scan.label, range),
                              .query = as_written ? scan.query : scan.Select(scan.columns, range)});
+    }
+  }
+
+  Cuts KeyCuts(const Wish& wish, Scan rows) {
+    // Unasked, the server passes over every row, and that is the work to divide.
+    if (!wish.asked) rows.where.clear();
+    try {
+      return CutByKey(session_, rows, wish.key, wish.facts.rows, wish.count);
+    } catch (const ServerError& error) {
+      if (error.kind() != ErrorKind::kBadJob) throw;
+      wish.part->Fail(fmt::format("cannot split {} by {}: {}", rows.label, wish.key, error.what()));
     }
   }
 

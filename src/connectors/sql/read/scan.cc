@@ -37,8 +37,7 @@ constexpr std::string_view kAggregates[] = {"any_value",
                                             "total",
                                             "var_pop",
                                             "var_samp",
-                                            "variance",
-                                            "rownum"};
+                                            "variance"};
 // Outside parentheses, each of these makes a row depend on the others, or starts another clause.
 constexpr std::string_view kClauses[] = {"distinct", "distinctrow", "except",    "fetch", "for",
                                          "group",    "having",      "intersect", "into",  "limit",
