@@ -107,6 +107,8 @@ class Hdfs final : public Storage, public arrow::fs::FileSystem {
     if (reply.outcome == HdfsOutcome::kAlreadyExists) {
       ARROW_RETURN_NOT_OK(DeleteFile(path));
       reply = name_node_.Call(create);
+      // Another answer was lost.
+      if (reply.outcome == HdfsOutcome::kAlreadyExists) reply.outcome = HdfsOutcome::kConnection;
     }
     ARROW_RETURN_NOT_OK(reply.ToStatus("create " + Url(path)));
     return WrapHdfsWriter(writer, Url(path), cluster().data_timeout);

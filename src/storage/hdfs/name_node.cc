@@ -53,7 +53,8 @@ HdfsReply CallOnce(std::chrono::milliseconds timeout, const std::function<HdfsOu
   return {.outcome = outcome, .message = details.message};
 }
 
-NameNode::NameNode(HdfsCluster cluster) : cluster_(std::move(cluster)), client_(MakeClient()) {}
+NameNode::NameNode(HdfsCluster cluster)
+    : cluster_(std::move(cluster)), worth_waiting_(cluster_.name_nodes.size() > 1), client_(MakeClient()) {}
 
 // Every cluster is given to the crate as a nameservice, whose NameNodes it asks once each, in order.
 std::shared_ptr<HdfsClient> NameNode::MakeClient() const {
@@ -97,15 +98,14 @@ HdfsReply NameNode::Call(const std::function<HdfsOutcome(HdfsCall*, const HdfsCl
     const auto asked = client();
     auto reply = CallOnce(cluster_.call_timeout, [&](HdfsCall* call) { return request(call, asked.get()); });
     if (!reply.IsPassing()) {
-      has_answered_ = true;
+      worth_waiting_ = true;
       return reply;
     }
     if (reply.outcome == HdfsOutcome::kTimeout) ReplaceSilentClient(asked);
 
-    // A lone NameNode that has never answered is more likely a wrong address than a failover.
-    const bool worth_waiting = name_nodes > 1 || has_answered_;
     const bool in_time = attempt < cluster_.max_attempts && std::chrono::steady_clock::now() < deadline;
-    if (attempt >= name_nodes && !(worth_waiting && in_time)) {
+    if (attempt >= name_nodes && !(worth_waiting_ && in_time)) {
+      worth_waiting_ = false;
       if (name_nodes > 1) reply.message += fmt::format(" (tried {})", fmt::join(cluster_.name_nodes, ", "));
       return reply;
     }

@@ -43,7 +43,9 @@ class NameNode {
   void ReplaceSilentClient(const std::shared_ptr<HdfsClient>& silent);
 
   const HdfsCluster cluster_;
-  std::atomic<bool> has_answered_ = false;
+  // Not for a lone NameNode that has never answered, which is more likely a wrong address than a
+  // failover. Nor again after a wait in vain, so that a failing run ends soon.
+  std::atomic<bool> worth_waiting_;
 
   std::mutex mutex_;  // Guards the next two.
   size_t first_to_ask_ = 0;
