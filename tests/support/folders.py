@@ -77,6 +77,8 @@ class HdfsFolder(Folder):
     def __init__(self, server):
         self.server = server
         self.root = f"/{uuid.uuid4().hex}"
+        self.versions = {}
+        self.cache = {}
         server.request("PUT", self.root, "MKDIRS")
 
     @property
@@ -85,10 +87,16 @@ class HdfsFolder(Folder):
 
     def entries(self, path):
         statuses = self.server.list(f"{self.root}/{path}")
+        for name, status in statuses.items():
+            self.versions[f"{path}/{name}".lstrip("/")] = status["fileId"], status["length"]
         return {name: status["type"] == "DIRECTORY" for name, status in statuses.items()}
 
     def read(self, name):
-        return self.server.read(f"{self.root}/{name}")
+        """WebHDFS is slow, so a file that has just been listed is read again only if it has changed."""
+        version = self.versions.pop(name, None)
+        if version is None or version not in self.cache:
+            self.cache[version] = self.server.read(f"{self.root}/{name}")
+        return self.cache[version]
 
     def write(self, name, content):
         self.server.write(f"{self.root}/{name}", content)
