@@ -1,4 +1,5 @@
 find_package(pugixml REQUIRED)
+pkg_check_modules(gssapi REQUIRED IMPORTED_TARGET krb5-gssapi)
 find_program(CARGO cargo REQUIRED)
 
 # Cargo builds the HDFS client in CARGO_TARGET_DIR if that is set, so that checkouts can share it.
@@ -30,4 +31,4 @@ target_link_libraries(sluice_hdfs_shim INTERFACE Threads::Threads ${CMAKE_DL_LIB
 target_link_options(sluice_hdfs_shim INTERFACE LINKER:--gc-sections)
 add_dependencies(sluice_hdfs_shim hdfs_shim)
 
-sluice_library(storage sluice_base sluice_hdfs_shim pugixml::pugixml)
+sluice_library(storage sluice_base sluice_hdfs_shim pugixml::pugixml PkgConfig::gssapi)

@@ -5,6 +5,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from servers.hdfs import Hdfs  # noqa: E402
+from servers.kdc import Kdc  # noqa: E402
 from servers.mariadb import Mariadb  # noqa: E402
 from servers.mysql import Mysql  # noqa: E402
 from servers.postgresql import Postgresql  # noqa: E402
@@ -28,6 +29,13 @@ def text(sluice, tmp_path):
 @pytest.fixture(scope="session")
 def hdfs(tmp_path_factory):
     server = Hdfs(tmp_path_factory.mktemp("hdfs"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def kdc(tmp_path_factory):
+    server = Kdc(tmp_path_factory.mktemp("kdc"))
     yield server
     server.stop()
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from support.paths import TOOLS
 
+from servers.kdc import REALM
 from servers.process import ServerProcess, wait_until
 
 SOURCES = Path(__file__).with_name("hadoop")
@@ -45,16 +46,44 @@ def class_path():
     return f"{SOURCES}:{folder}:{folder}/*"
 
 
-class Hdfs:
-    """The second NameNode starts as the active one. The file methods use WebHDFS, not Sluice's client."""
+def site_xml(properties, extra=""):
+    entries = "".join(
+        f"<property><name>{k}</name><value>{v}</value></property>" for k, v in properties.items()
+    )
+    return f'<configuration xmlns:xi="http://www.w3.org/2001/XInclude">{extra}{entries}</configuration>'
 
-    def __init__(self, folder):
+
+def kerberos_properties(kdc):
+    keytab, principal = kdc.keytab("hdfs/localhost"), f"hdfs/localhost@{REALM}"
+    return {
+        "hadoop.security.authentication": "kerberos",
+        "hadoop.rpc.protection": "privacy",
+        "dfs.data.transfer.protection": "privacy",
+        "dfs.block.access.token.enable": "true",
+        "dfs.permissions.enabled": "false",
+        "ignore.secure.ports.for.testing": "true",
+        **{f"dfs.{node}.keytab.file": keytab for node in ("namenode", "datanode")},
+        **{f"dfs.{node}.kerberos.principal": principal for node in ("namenode", "datanode")},
+    }
+
+
+class Hdfs:
+    """The second NameNode starts as the active one. The file methods use WebHDFS, not Sluice's client.
+
+    With a `kdc` the cluster wants Kerberos and encrypts its traffic, and those methods are of no use.
+    """
+
+    def __init__(self, folder, kdc=None):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = Path(tempfile.mkdtemp(dir=folder))
         self.active = 1
         self.orders = 0
         self.web = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         command = [PROGRAMS / "java", *JAVA_FLAGS, f"-Djava.io.tmpdir={self.folder}", "-cp", class_path()]
+        if kdc:
+            (self.folder / "core-site.xml").write_text(site_xml(kerberos_properties(kdc)))
+            command[-1] = f"{self.folder}:{command[-1]}"
+            command.append(f"-Djava.security.krb5.conf={kdc.conf}")
         ready = self.folder / "state-0"
         self.server = ServerProcess(
             [*command, "Cluster", self.folder],

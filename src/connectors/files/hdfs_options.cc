@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "storage/hdfs/hdfs.h"
+#include "storage/kerberos.h"
 #include "storage/local.h"
 
 namespace sluice::files {
@@ -22,9 +23,9 @@ const Option kHadoopConfig{
     .type = kStringMap,
     .help = "Hadoop properties, laid over the site's core-site.xml and hdfs-site.xml."};
 const Option kHaveKerberos{
-    .name = "haveKerberos", .type = kBool, .help = "Must be false: Kerberos is not supported."};
-const Option kKeytab{.name = "kerberosKeytabFilePath", .help = "Unused while `haveKerberos` is false."};
-const Option kPrincipal{.name = "kerberosPrincipal", .help = "Unused while `haveKerberos` is false."};
+    .name = "haveKerberos", .type = kBool, .help = "Logs in to Kerberos from a keytab."};
+const Option kKeytab{.name = "kerberosKeytabFilePath", .help = "The keytab, for `haveKerberos`."};
+const Option kPrincipal{.name = "kerberosPrincipal", .help = "Who to log in as, for `haveKerberos`."};
 const Option kKerberosConf{
     .name = "kerberosConfFilePath", .type = kNoEffect, .help = "Ignored, as in DataX."};
 const Option kUserName{
@@ -43,6 +44,8 @@ std::unique_ptr<storage::Storage> Connect(const std::string& authority, const jo
   conf.ReadFolder(storage::ClusterConfFolder());
   conf.ReadFolder(context.site_conf);
   for (auto& [key, value] : options.StringMap(kHadoopConfig)) conf.Set(key, std::move(value));
+  if (options.Bool(kHaveKerberos)) conf.Set(storage::kAuthentication, "kerberos");
+  if (storage::UsesKerberos(conf)) LogInToKerberos(options, context);
   return storage::OpenHdfs(storage::FindCluster(authority, conf, HadoopUser(context)));
 }
 
@@ -54,8 +57,9 @@ job::OptionList HdfsConnectionOptions() {
 }
 
 HdfsConnection ReadHdfsConnection(const job::Options& options, const Context& context) {
-  if (options.Bool(kHaveKerberos)) {
-    options.Fail(kHaveKerberos, "this version of Sluice cannot log in with Kerberos");
+  for (const Option* needed : {&kKeytab, &kPrincipal}) {
+    if (options.Bool(kHaveKerberos) && Trim(options.String(*needed)).empty())
+      options.Fail(*needed, "is required with haveKerberos");
   }
   const std::string url(Trim(options.String(kDefaultFs)));
   const RE2 shape(R"((?i)(hdfs|file):(?://([\w.:\[\]-]*))?((?:/+[^/]+)*?)/*)");
@@ -72,6 +76,15 @@ HdfsConnection ReadHdfsConnection(const job::Options& options, const Context& co
     return is_local ? storage::OpenLocal() : Connect(authority, options, context);
   };
   return connection;
+}
+
+void LogInToKerberos(const job::Options& options, const Context& context) {
+  storage::KerberosLogin login;
+  if (options.Bool(kHaveKerberos))
+    login = {std::string(Trim(options.String(kPrincipal))), options.String(kKeytab)};
+  if (const auto conf = context.variables.find("java.security.krb5.conf"); conf != context.variables.end())
+    login.krb5_conf = conf->second;
+  storage::LogInToKerberos(login);
 }
 
 }  // namespace sluice::files

@@ -13,6 +13,9 @@ namespace sluice::files {
 // The keys that say how to reach HDFS, for reading and writing alike.
 job::OptionList HdfsConnectionOptions();
 
+// From the job's keytab with `haveKerberos`, else from the ticket cache. Opening HDFS does this by itself.
+void LogInToKerberos(const job::Options& options, const Context& context);
+
 struct HdfsConnection {
   std::string root;  // The path in defaultFS, if it has one. The job's paths follow it.
   std::function<std::unique_ptr<storage::Storage>()> open;

@@ -86,12 +86,9 @@ milliseconds ReadTimeout(const HadoopConf& conf, const std::string& key, millise
 
 }  // namespace
 
+bool UsesKerberos(const HadoopConf& conf) { return EqualsIgnoreCase(conf.Get(kAuthentication), "kerberos"); }
+
 HdfsCluster FindCluster(std::string authority, const HadoopConf& conf, std::string user) {
-  if (EqualsIgnoreCase(conf.Get("hadoop.security.authentication"), "kerberos")) {
-    Throw(ErrorKind::kBadJob,
-          "hadoop.security.authentication is kerberos, and this version of Sluice cannot log in with "
-          "Kerberos. If this cluster does not need it, set the property to simple in hadoopConfig");
-  }
   if (authority.empty()) authority = DefaultAuthority(conf);
 
   HdfsCluster cluster{
@@ -112,6 +109,10 @@ HdfsCluster FindCluster(std::string authority, const HadoopConf& conf, std::stri
   for (const char* prefix :
        {"dfs.client.use.datanode.hostname", "dfs.client.block.write.", "dfs.data.transfer."}) {
     cluster.client_properties.merge(conf.GetAll(prefix));
+  }
+  if (UsesKerberos(conf)) {
+    cluster.client_properties[kAuthentication] = "kerberos";
+    cluster.user.clear();  // The crate would act on that user's behalf, where Hadoop ignores it.
   }
   return cluster;
 }

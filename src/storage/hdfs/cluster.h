@@ -27,6 +27,10 @@ struct HdfsCluster {
   std::chrono::milliseconds first_pause{};
 };
 
+inline constexpr const char* kAuthentication = "hadoop.security.authentication";
+// If so, the process must log in (storage/kerberos.h) before it connects.
+bool UsesKerberos(const HadoopConf& conf);
+
 // `authority` is "host:port", "host" or a nameservice; empty takes fs.defaultFS. Throws kBadJob.
 HdfsCluster FindCluster(std::string authority, const HadoopConf& conf, std::string user);
 

@@ -28,6 +28,7 @@ bool HdfsReply::IsPassing() const {
   return outcome == HdfsOutcome::kConnection || outcome == HdfsOutcome::kTimeout ||
          IsException(*this, {"StandbyException", "RetriableException", "SafeModeException",
                              "ObserverRetryOnActiveException", "NotReplicatedYetException"}) ||
+         (outcome == HdfsOutcome::kOther && message.contains("Cannot contact any KDC")) ||
          // No DataNode is available, which has no class of its own.
          (outcome == HdfsOutcome::kRemote && message.contains("minReplication"));
 }
@@ -36,7 +37,13 @@ arrow::Status HdfsReply::ToStatus(std::string_view action) const {
   if (ok()) return arrow::Status::OK();
   ErrorKind kind = IsPassing() ? ErrorKind::kTransient : ErrorKind::kFatal;
   std::string_view advice;
-  if (IsException(*this, {"AccessControlException", "AuthorizationException"})) {
+  if (message.contains("SIMPLE authentication is not enabled")) {
+    kind = ErrorKind::kBadJob;
+    advice = ". The cluster wants Kerberos: set haveKerberos, kerberosKeytabFilePath and kerberosPrincipal";
+  } else if (!IsPassing() && (message.starts_with("GSSAPI error") || IsException(*this, {"SaslException"}))) {
+    kind = ErrorKind::kBadJob;
+    advice = ". Check that the ticket has not expired, and the realms in krb5.conf";
+  } else if (IsException(*this, {"AccessControlException", "AuthorizationException"})) {
     kind = ErrorKind::kBadJob;
     advice = ". Grant the right, or name another user in HADOOP_USER_NAME";
   } else if (IsException(*this, {"InvalidPathException", "ParentNotDirectoryException"})) {
