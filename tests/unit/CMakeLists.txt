@@ -1,7 +1,5 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
-# An independent reader. Its CMake package would ask for protobuf's compiler too.
-find_library(ORC_LIBRARY orc REQUIRED)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*_test.cc *.cc)
 add_executable(sluice_tests EXCLUDE_FROM_ALL ${tests})
@@ -11,4 +9,4 @@ target_include_directories(sluice_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(sluice_tests PRIVATE -O0)
 # rapidcheck uses std::aligned_storage, which clang-tidy would take for an error.
 target_compile_options(sluice_tests PRIVATE -Wno-deprecated-declarations)
-target_link_libraries(sluice_tests PRIVATE sluice_engine sluice_connectors GTest::gtest rapidcheck ${ORC_LIBRARY})
+target_link_libraries(sluice_tests PRIVATE sluice_engine sluice_connectors GTest::gtest rapidcheck)

@@ -6,6 +6,7 @@
 namespace sluice::files {
 
 void AddPlugins(Plugins& plugins) {
+  plugins.readers.push_back(HdfsReader());
   plugins.readers.push_back(TxtFileReader());
   plugins.writers.push_back(HdfsWriter());
   plugins.writers.push_back(TxtFileWriter());

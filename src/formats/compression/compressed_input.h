@@ -70,6 +70,11 @@ std::unique_ptr<Decompressor> ReadGzip(CompressedInput input);
 std::unique_ptr<Decompressor> ReadBzip2(CompressedInput input);
 std::unique_ptr<Decompressor> ReadZip(CompressedInput input);
 std::unique_ptr<Decompressor> ReadHadoopSnappy(CompressedInput input);
+std::unique_ptr<Decompressor> ReadDeflate(CompressedInput input);
+std::unique_ptr<Decompressor> ReadZstd(CompressedInput input);
+std::unique_ptr<Decompressor> ReadLzop(CompressedInput input);
+std::unique_ptr<Decompressor> ReadHadoopLz4(CompressedInput input);
+std::unique_ptr<Decompressor> ReadHadoopLzo(CompressedInput input);
 std::unique_ptr<Decompressor> ReadFramingSnappy(CompressedInput input);
 
 }  // namespace sluice::formats

@@ -21,10 +21,15 @@ struct Codec {
   std::unique_ptr<Decompressor> (*open)(CompressedInput);
 };
 
-constexpr std::array<Codec, 5> kCodecs = {{
+constexpr std::array<Codec, 10> kCodecs = {{
     {ReadCodec::kGzip, "gzip", ReadGzip},
     {ReadCodec::kBzip2, "bzip2", ReadBzip2},
     {ReadCodec::kZip, "zip", ReadZip},
+    {ReadCodec::kDeflate, "deflate", ReadDeflate},
+    {ReadCodec::kZstd, "zstd", ReadZstd},
+    {ReadCodec::kLzop, "lzo", ReadLzop},
+    {ReadCodec::kHadoopLzo, "lzo_deflate", ReadHadoopLzo},
+    {ReadCodec::kHadoopLz4, "hadoop-lz4", ReadHadoopLz4},
     {ReadCodec::kHadoopSnappy, "hadoop-snappy", ReadHadoopSnappy},
     {ReadCodec::kFramingSnappy, "framing-snappy", ReadFramingSnappy},
 }};
@@ -43,19 +48,21 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, "PK\x03\x04",
      R"(a zip archive; set "compress": "zip", or if it is an Excel workbook, save it as CSV)"},
     {0, "\xFF\x06\0\0sNaPpY"sv, R"(compressed with snappy; set "compress": "framing-snappy")"},
-    {0, "\x89LZO\0"sv, "compressed with lzop, which Sluice cannot read; unpack it first"},
-    {0, "\x28\xB5\x2F\xFD", "compressed with zstd, which Sluice cannot read; unpack it first"},
+    {0, "\x89LZO\0"sv, R"(compressed with lzop; set "compress": "lzo")"},
+    {0, "\x28\xB5\x2F\xFD", R"(compressed with zstd; set "compress": "zstd")"},
     {0,
      "\xFD"
      "7zXZ",
      "compressed with xz, which Sluice cannot read; unpack it first"},
-    {0, "\x04\x22\x4D\x18", "compressed with lz4, which Sluice cannot read; unpack it first"},
-    {0, "x\x9C", "compressed with deflate, which Sluice cannot read; unpack it first"},
+    {0, "\x04\x22\x4D\x18", "compressed with the lz4 program, which Sluice cannot read; unpack it first"},
+    {0, "x\x9C", R"(compressed with deflate; set "compress": "deflate")"},
     {257, "ustar\0"sv, "a tar archive; unpack it first"},
     {257, "ustar  \0"sv, "a tar archive; unpack it first"},
     {0, "\xD0\xCF\x11\xE0", "an Excel workbook; save it as CSV"},
     {0, "PAR1\x15", "Parquet, not text"},
     {0, "SEQ\x06", "a Hadoop SequenceFile, not text"},
+    {0, "RCF\x01\0\0"sv, "an RCFile, not text"},
+    {0, "RCF\x01\x01", "an RCFile, not text"},
 });
 
 class Uncompressed final : public Decompressor {

@@ -10,7 +10,19 @@
 
 namespace sluice::formats {
 
-enum class ReadCodec { kNone, kGzip, kBzip2, kZip, kHadoopSnappy, kFramingSnappy };
+enum class ReadCodec {
+  kNone,
+  kGzip,
+  kBzip2,
+  kZip,
+  kDeflate,
+  kZstd,
+  kLzop,
+  kHadoopLzo,
+  kHadoopLz4,
+  kHadoopSnappy,
+  kFramingSnappy
+};
 
 // From the job's `compress`, in any letter case. Nothing for a codec that cannot be read.
 std::optional<ReadCodec> FindReadCodec(std::string_view name);

@@ -33,15 +33,6 @@ convert::TargetColumn TargetOf(const TextColumn& column) {
   return {.name = column.name, .type = arrow::utf8()};
 }
 
-std::shared_ptr<arrow::RecordBatch> MakeBatch(const arrow::Schema& names, int64_t rows,
-                                              arrow::ArrayVector columns) {
-  arrow::FieldVector fields = names.fields();
-  for (size_t i = 0; i < fields.size(); ++i) {
-    if (!fields[i]->type()->Equals(columns[i]->type())) fields[i] = fields[i]->WithType(columns[i]->type());
-  }
-  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows, std::move(columns));
-}
-
 std::string_view ValueAt(const arrow::Array& text, int64_t row) {
   return static_cast<const arrow::BinaryArray&>(text).GetView(row);
 }
@@ -86,6 +77,15 @@ void AddRowHints(const TextLayout& layout, FieldTable& table) {
 
 }  // namespace
 
+std::shared_ptr<arrow::RecordBatch> MakeBatch(const arrow::Schema& names, int64_t rows,
+                                              arrow::ArrayVector columns) {
+  arrow::FieldVector fields = names.fields();
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (!fields[i]->type()->Equals(columns[i]->type())) fields[i] = fields[i]->WithType(columns[i]->type());
+  }
+  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows, std::move(columns));
+}
+
 TextDecoder::TextDecoder(const TextLayout& layout, const convert::Conventions& conventions)
     : layout_(layout), conventions_(conventions) {
   arrow::FieldVector fields;
@@ -121,7 +121,7 @@ DecodedText TextDecoder::Decode(std::span<const TextChunk> chunks) const {
 
 TextDecoder::ArrayPtr TextDecoder::Constant(int column, int64_t rows) const {
   const std::string& value = layout_.columns[column].constant;
-  const bool is_null = value == layout_.null_marker;
+  const bool is_null = layout_.columns[column].is_partition || value == layout_.null_marker;
   ColumnBuilder values(arrow::utf8(), rows, rows * std::ssize(value));
   for (int64_t row = 0; row < rows; ++row) is_null ? values.AppendNull() : values.AppendBytes(value);
   return values.Finish();

@@ -21,6 +21,10 @@ struct DecodedText {
   RowOrigins origins;
 };
 
+// Named as in `names`, and typed as the columns are.
+std::shared_ptr<arrow::RecordBatch> MakeBatch(const arrow::Schema& names, int64_t rows,
+                                              arrow::ArrayVector columns);
+
 // Turns chunks of text into the layout's columns. Thread-safe.
 class TextDecoder {
  public:
@@ -31,11 +35,12 @@ class TextDecoder {
 
   DecodedText Decode(std::span<const TextChunk> chunks) const;
 
- private:
+  // The steps of Decode, for text that comes from elsewhere.
   using ArrayPtr = std::shared_ptr<arrow::Array>;
-
   ArrayPtr Constant(int column, int64_t rows) const;
   ArrayPtr Convert(int column, const ArrayPtr& as_read, std::vector<Reject>& rejects) const;
+
+ private:
   ArrayPtr KeepLongAsText(int column, const ArrayPtr& text, convert::Findings& findings) const;
 
   const TextLayout& layout_;

@@ -20,6 +20,7 @@ struct TextColumn {
   std::optional<int> field;  // From 0. Without it the column is `constant`.
   std::string constant;
   std::string date_pattern;
+  bool is_partition = false;  // Each file has its own constant, which the caller fills in.
 };
 
 // What a column without a name is called.
@@ -35,6 +36,7 @@ struct TextLayout {
   Dialect dialect;
   int64_t skip_lines = 0;  // Of each file, whatever they hold. Then comes the header.
   bool skip_header = false;
+  bool continues_file = false;  // The text starts at a later line, where no signature or byte-order mark is.
   int64_t max_record_bytes = 128 << 20;
   std::optional<int64_t> max_field_characters;
   std::optional<std::string> null_marker;

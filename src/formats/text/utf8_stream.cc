@@ -31,6 +31,10 @@ bool StartsWithZeros(std::string_view head) {
 
 Utf8Stream::Utf8Stream(Decompressor& bytes, const std::string& name, const TextLayout& layout)
     : bytes_(bytes) {
+  if (layout.continues_file) {
+    if (!layout.charset.is_utf8()) decoder_.emplace(layout.charset);
+    return;
+  }
   ByteBuffer head;
   while (!at_end_ && head.size() < kHeadBytes) ReadBytes(head, kHeadBytes - head.size());
   head_ = head.view();
@@ -52,8 +56,8 @@ Utf8Stream::Utf8Stream(Decompressor& bytes, const std::string& name, const TextL
         ErrorKind::kFatal,
         "{} starts with zero bytes, so it is not {} text. If it is UTF-16, set \"encoding\" to \"UTF-16LE\" "
         "or "
-        "\"UTF-16BE\". If Hadoop compressed it with snappy, set \"compress\": \"hadoop-snappy\"; its lz4 and "
-        "lzo cannot be read",
+        "\"UTF-16BE\". If Hadoop compressed it, set \"compress\" to \"hadoop-snappy\", \"hadoop-lz4\" or "
+        "\"lzo_deflate\"",
         name, charset.name());
   }
   if (!charset.is_utf8()) decoder_.emplace(charset);

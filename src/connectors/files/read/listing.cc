@@ -12,6 +12,7 @@
 #include "base/arrow_status.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "connectors/files/read/hadoop_glob.h"
 
 namespace sluice::files {
 namespace {
@@ -29,8 +30,9 @@ std::string FirstFew(const std::vector<std::string>& names) {
 // A path with wildcards, from the component that has the first.
 class Pattern {
  public:
-  explicit Pattern(std::string_view text)
+  Pattern(std::string_view text, Wildcards wildcards)
       : text_(fmt::format("/{}", text)),
+        as_hadoop_(wildcards == Wildcards::kHadoop ? std::make_optional<HadoopGlob>(text) : std::nullopt),
         as_regex_(ReplaceAll(ReplaceAll(text, "*", ".*"), "?", ".?"), Options(RE2::Options::EncodingUTF8)),
         as_glob_(ReplaceAll(ReplaceAll(RE2::QuoteMeta(text), "\\*", ".*"), "\\?", ".?"),
                  Options(RE2::Options::EncodingLatin1)) {}
@@ -38,7 +40,11 @@ class Pattern {
   // DataX reads the rest of the path as a regular expression, so [0-9] works. A name with brackets in it,
   // or with bytes that are not UTF-8, matches as it is written.
   bool Matches(std::string_view path) const {
+    if (as_hadoop_) return as_hadoop_->Matches(path);
     return RE2::FullMatch(path, as_glob_) || (as_regex_.ok() && RE2::FullMatch(path, as_regex_));
+  }
+  bool MayMatchBelow(std::string_view directory) const {
+    return !as_hadoop_ || as_hadoop_->MayMatchBelow(directory);
   }
   bool AsksForHidden(char first) const { return text_.contains(std::string{'/', first}); }
 
@@ -51,6 +57,7 @@ class Pattern {
   }
 
   std::string text_;
+  std::optional<HadoopGlob> as_hadoop_;
   RE2 as_regex_;
   RE2 as_glob_;
 };
@@ -58,10 +65,12 @@ class Pattern {
 // What one of the job's paths holds.
 class Search {
  public:
-  Search(storage::Storage& storage, const std::string& path) : storage_(storage), root_(path) {
-    if (const size_t wildcard = path.find_first_of("*?"); wildcard != std::string::npos) {
+  Search(storage::Storage& storage, const std::string& path, Wildcards wildcards)
+      : storage_(storage), root_(path) {
+    if (path.find_first_of("*?") != std::string::npos) {
+      const size_t wildcard = path.find_first_of(wildcards == Wildcards::kHadoop ? "*?[{\\" : "*?");
       root_.resize(path.rfind('/', wildcard) + 1);
-      pattern_.emplace(path.substr(root_.size()));
+      pattern_.emplace(path.substr(root_.size()), wildcards);
     }
     while (root_.size() > 1 && root_.ends_with('/')) root_.pop_back();
 
@@ -113,7 +122,7 @@ class Search {
         success_in_root_ = success_in_root_ || depth == 0;
       } else if (IsHidden(name)) {
         if (matches && entry.size() != 0 && !name.ends_with(".crc")) hidden.push_back(entry.path());
-      } else if (entry.IsDirectory()) {
+      } else if (entry.IsDirectory() && (!pattern_ || pattern_->MayMatchBelow(below_root))) {
         Walk(entry.path(), depth + 1);
       } else if (entry.IsFile() && matches) {
         files.push_back({entry.path(), entry.size()});
@@ -132,13 +141,14 @@ class Search {
 
 }  // namespace
 
-std::vector<SourceFile> ListSourceFiles(storage::Storage& storage, const std::vector<std::string>& paths) {
+std::vector<SourceFile> ListSourceFiles(storage::Storage& storage, const std::vector<std::string>& paths,
+                                        Wildcards wildcards) {
   std::vector<SourceFile> files;
   std::vector<std::string> names;
   std::vector<std::string> unmatched;
   std::unordered_set<std::string> seen;
   for (const std::string& path : paths) {
-    Search search(storage, path);
+    Search search(storage, path, wildcards);
     if (!search.hidden.empty()) kLog.Warn("left out as hidden: {}", FirstFew(search.hidden));
     if (!search.found_something()) {
       if (!search.has_other_files) {
@@ -163,6 +173,18 @@ std::vector<SourceFile> ListSourceFiles(storage::Storage& storage, const std::ve
     kLog.Info("reading {} file{}: {}", files.size(), files.size() == 1 ? "" : "s", FirstFew(names));
   }
   return files;
+}
+
+void RefuseTransactional(const storage::Storage& storage, const std::vector<SourceFile>& files) {
+  const RE2 directory(R"(/(?:base_\d{7,}|(?:delete_)?delta_\d{7,}_\d{7,}(?:_\d+)?)(?:_v\d+)?/)", RE2::Latin1);
+  for (const SourceFile& file : files) {
+    if (!RE2::PartialMatch(file.path, directory)) continue;
+    Throw(
+        ErrorKind::kBadJob,
+        "{} belongs to a transactional (ACID) table, whose changes only Hive can merge. Copy the table into "
+        "one that is not transactional, and read that",
+        storage.Url(file.path));
+  }
 }
 
 }  // namespace sluice::files

@@ -4,6 +4,7 @@
 
 namespace sluice::files {
 
+Plugin<Source> HdfsReader();
 Plugin<Source> TxtFileReader();
 
 }  // namespace sluice::files

@@ -27,6 +27,7 @@ constexpr auto kTypes = std::to_array<std::pair<std::string_view, TextColumn::Ty
     {"boolean", TextColumn::Type::kBoolean},
     {"date", TextColumn::Type::kDate},
     {"varchar", TextColumn::Type::kString},
+    {"binary", TextColumn::Type::kString},
     {"int", TextColumn::Type::kLong},
     {"integer", TextColumn::Type::kLong},
     {"bigint", TextColumn::Type::kLong},
@@ -51,11 +52,20 @@ const Option kType{.name = "type",
                    .choices = TypeNames(),
                    .help = "What the text must be. A `double` keeps its decimal digits exactly."};
 const Option kFormat{.name = "format", .help = "A Java pattern for a `date`, such as `dd/MM/yyyy`."};
-const Option kName{.name = "name", .help = "What messages and the reject file call the column."};
+const Option kName{.name = "name",
+                   .help =
+                       "What messages call the column. Without `index` and `value`, it takes the value of a "
+                       "`name=value` directory in the file's path."};
 const Option kColumn{.name = "column",
                      .type = kAny,
                      .children = {&kIndex, &kValue, &kType, &kFormat, &kName},
                      .help = "A list of objects, or `[\"*\"]` (the default) for every field as a string."};
+
+const Option kPartitions{
+    .name = "hivePartitionColumn",
+    .type = kObjectList,
+    .children = {&kName, &kType, &kFormat},
+    .help = "Further columns, last in the row, from `name=value` directories in each file's path."};
 
 const Option kUseQuote{.name = "useTextQualifier",
                        .type = kBool,
@@ -110,7 +120,9 @@ const Option kSkipEmptyRows{
     .type = kBool,
     .help = "Passes over lines of nothing but delimiters, which is how spreadsheets save an empty row."};
 const Option kCompress{.name = "compress",
-                       .help = "`gzip`, `bzip2`, `zip`, `hadoop-snappy` or `framing-snappy`. Never guessed."};
+                       .help =
+                           "`gzip`, `bzip2`, `zip`, `deflate`, `zstd`, `lzo`, `lzo_deflate`, `hadoop-lz4`, "
+                           "`hadoop-snappy` or `framing-snappy`. Never guessed."};
 const Option kMaxRecordSize{.name = "maxRecordSize",
                             .type = kByteSize,
                             .default_value = "128m",
@@ -124,8 +136,9 @@ TextColumn ReadColumn(const Options& column, size_t position) {
       .type = std::ranges::find(kTypes, column.String(kType), [](auto type) { return type.first; })->second,
       .constant = column.String(kValue)};
   if (read.type == TextColumn::Type::kDate) read.date_pattern = column.String(kFormat);
-  if (column.Has(kIndex) == column.Has(kValue))
-    column.Fail(kIndex, "give exactly one of `index` and `value`");
+  read.is_partition = !column.Has(kIndex) && !column.Has(kValue) && !read.name.empty();
+  if (column.Has(kIndex) == column.Has(kValue) && !read.is_partition)
+    column.Fail(kIndex, "give exactly one of `index` and `value`, or only the `name` of a partition");
   if (column.Has(kIndex)) {
     if (column.Integer(kIndex) >= TextLayout::kMaxFields) {
       column.Fail(kIndex, fmt::format("must be below {}", TextLayout::kMaxFields));
@@ -152,6 +165,17 @@ void ReadColumns(const Options& options, TextLayout& layout) {
   }
   for (const Node& node : list->children) {
     layout.columns.push_back(ReadColumn(options.Bind(node, kColumn.children), layout.columns.size()));
+  }
+}
+
+void AddPartitions(const Options& options, std::vector<TextColumn>& columns) {
+  for (const Options& entry : options.Objects(kPartitions)) {
+    const std::string name = entry.String(kName);
+    if (name.empty()) entry.Fail(kName, "must name a partition");
+    const auto is_it = [&](const TextColumn& column) {
+      return !column.field && EqualsIgnoreCase(column.name, name);
+    };
+    if (std::ranges::none_of(columns, is_it)) columns.push_back(ReadColumn(entry, columns.size()));
   }
 }
 
@@ -207,28 +231,14 @@ void CheckCharactersDiffer(const Options& options, const Dialect& dialect) {
 }  // namespace
 
 job::OptionList TextLayoutOptions() {
-  return {&kColumn,        &kFieldDelimiter, &kEncoding,  &kNullFormat,    &kSkipHeader, &kSkipLines,
-          &kSkipEmptyRows, &kCompress,       &kCsvConfig, &kMaxRecordSize, &kBufferSize};
+  return {&kColumn,    &kPartitions,    &kFieldDelimiter, &kEncoding,  &kNullFormat,    &kSkipHeader,
+          &kSkipLines, &kSkipEmptyRows, &kCompress,       &kCsvConfig, &kMaxRecordSize, &kBufferSize};
 }
 
-TextLayout ReadTextLayout(const Options& options, Dialect dialect) {
-  TextLayout layout{.dialect = std::move(dialect),
-                    .skip_lines = options.Integer(kSkipLines),
-                    .skip_header = options.Bool(kSkipHeader),
-                    .max_record_bytes = options.Integer(kMaxRecordSize)};
+TextLayout ReadFieldLayout(const Options& options, bool is_delimited) {
+  TextLayout layout{.max_record_bytes = options.Integer(kMaxRecordSize)};
   if (layout.max_record_bytes > TextLayout::kLargestRecordLimit)
     options.Fail(kMaxRecordSize, "may be at most 512m");
-
-  const std::string compress(Trim(options.String(kCompress)));
-  const std::optional<formats::ReadCodec> codec = formats::FindReadCodec(compress);
-  if (!codec) {
-    options.Fail(kCompress,
-                 fmt::format("Sluice cannot read {}; it reads gzip, bzip2, zip, hadoop-snappy and "
-                             "framing-snappy. Unpack the files first, or have them written with one of those",
-                             Excerpt(compress)));
-  }
-  layout.codec = *codec;
-
   if (const std::string encoding = options.String(kEncoding); !Trim(encoding).empty()) {
     const std::optional<convert::Charset> charset = convert::Charset::Find(encoding);
     if (!charset)
@@ -236,15 +246,37 @@ TextLayout ReadTextLayout(const Options& options, Dialect dialect) {
                                           Excerpt(encoding)));
     layout.charset = *charset;
   }
+  if (is_delimited) layout.dialect = Dialect::Hive(ReadDelimiter(options, kFieldDelimiter));
+  if (options.Has(kNullFormat)) layout.null_marker = options.String(kNullFormat);
+  ReadColumns(options, layout);
+  AddPartitions(options, layout.columns);
+  return layout;
+}
+
+TextLayout ReadTextLayout(const Options& options, Dialect dialect) {
+  TextLayout layout = ReadFieldLayout(options, /*is_delimited=*/false);
+  layout.dialect = std::move(dialect);
+  layout.skip_lines = options.Integer(kSkipLines);
+  layout.skip_header = options.Bool(kSkipHeader);
+
+  const std::string compress(Trim(options.String(kCompress)));
+  const std::optional<formats::ReadCodec> codec = formats::FindReadCodec(compress);
+  if (!codec) {
+    options.Fail(kCompress,
+                 fmt::format("Sluice cannot read {}; it reads gzip, bzip2, zip, deflate, zstd, lzo, "
+                             "lzo_deflate, hadoop-lz4, hadoop-snappy and "
+                             "framing-snappy. Unpack the files first, or have them written with one of those",
+                             Excerpt(compress)));
+  }
+  layout.codec = *codec;
 
   layout.dialect.delimiter = ReadDelimiter(options, kFieldDelimiter);
   layout.dialect.skip_empty_rows = options.Bool(kSkipEmptyRows);
   const Options config = options.Object(kCsvConfig);
-  if (options.Has(kCsvConfig)) ReadCsvConfig(config, layout.dialect);
-  if (config.Bool(kSafetySwitch)) layout.max_field_characters = 100'000;
+  const bool is_csv = layout.dialect.quote.has_value();
+  if (is_csv && options.Has(kCsvConfig)) ReadCsvConfig(config, layout.dialect);
+  if (is_csv && config.Bool(kSafetySwitch)) layout.max_field_characters = 100'000;
   CheckCharactersDiffer(options, layout.dialect);
-  if (options.Has(kNullFormat)) layout.null_marker = options.String(kNullFormat);
-  ReadColumns(options, layout);
   return layout;
 }
 

@@ -1,9 +1,9 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "connectors/files/read/file_source.h"
 #include "connectors/files/read/readers.h"
 #include "connectors/files/read/text_options.h"
-#include "connectors/files/read/text_source.h"
 #include "storage/local.h"
 
 namespace sluice::files {
@@ -17,14 +17,17 @@ const job::Option kFileFormat{
     .name = "fileFormat", .choices = {"text", "csv"}, .help = "Both are read alike, as in DataX."};
 
 std::unique_ptr<Source> Make(const job::Options& options, const Context& context) {
-  TextSourceSpec spec{.open_storage = storage::OpenLocal,
-                      .layout = ReadTextLayout(options, formats::Dialect())};
+  std::vector<std::string> paths;
   for (const std::string& path : options.Strings(kPath)) {
     // An empty variable must not turn into the working directory.
     if (Trim(path).empty()) options.Fail(kPath, "has an empty entry");
-    spec.paths.push_back(std::filesystem::absolute(path).lexically_normal());
+    paths.push_back(std::filesystem::absolute(path).lexically_normal());
   }
-  return MakeTextSource(std::move(spec), context);
+  return MakeFileSource(
+      {.open_storage = storage::OpenLocal,
+       .list_files = [paths](storage::Storage& storage) { return ListSourceFiles(storage, paths); },
+       .formats = {{.layout = ReadTextLayout(options, formats::Dialect())}}},
+      context);
 }
 
 }  // namespace
