@@ -170,8 +170,8 @@ def test_publishing_gives_way_to_a_long_reader(loads, sluice, database):
         ("CREATE TRIGGER keep BEFORE INSERT ON t FOR EACH ROW SET NEW.v = NEW.v", "ALL", "DELETE in place"),
         ("CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id))", "ALL", "DELETE in place"),
         ("ALTER TABLE t ADD CONSTRAINT named CHECK (id >= 0)", "ALL", "DELETE in place"),
-        (None, "INSERT, DELETE", "DELETE in place"),
-        (None, "INSERT, DROP", "not atomic"),
+        (None, "SELECT, INSERT, DELETE", "DELETE in place"),
+        (None, "SELECT, INSERT, DROP", "not atomic"),
     ],
     ids=["swap", "trigger", "foreign_key", "check", "no_create", "no_delete"],
 )

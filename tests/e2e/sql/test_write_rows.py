@@ -97,7 +97,7 @@ CASES = [
 @pytest.mark.parametrize("database, mode", CASES, indirect=["database"])
 def test_bulk_paths_match_row_by_row_inserts(loads, database, mode):
     run = compare(loads, database, random_rows(mode, STRETCHES), mode, batchSize=150)
-    assert run.rejects
+    assert {column for column, _ in dirty(run)} >= {"amount"}
 
 
 @on(*SERVERS)

@@ -336,7 +336,7 @@ def test_empty_as_null(loads, database):
     database.execute("CREATE TABLE t (i INT, d DECIMAL(5,2), f FLOAT, s VARCHAR(3))")
     run = loads.run([("", "", "", "")], database.writer("t")).expect(0)
     assert content(database) == [(None, None, None, "")]
-    assert '"empty_numbers": 3' in (run.folder / "report.json").read_text()
+    assert run.report["empty_numbers_as_null"] == 3
     run = loads.run(
         [("", 1, 1, ""), (1, "", 1, "")], database.writer("t", emptyAsNull=False), dirty=2
     ).expect(0)

@@ -24,6 +24,10 @@ constexpr int64_t kMaxTime = (839 * 3600 - 1) * kMicrosPerSecond;
 constexpr int kFirstYear = 1901;
 constexpr int kLastYear = 2155;
 
+// JSON has no character set.
+constexpr std::string_view kHoldEveryCharacter[] = {"",        "binary", "utf8mb4", "utf16",
+                                                    "utf16le", "utf32",  "gb18030"};
+
 const std::map<std::string_view, int> kIntegerBits = {
     {"tinyint", 8}, {"smallint", 16}, {"mediumint", 24}, {"int", 32}, {"bigint", 64}};
 const std::map<std::string_view, int64_t> kMaxBytes = {{"tinytext", 0xFF},       {"tinyblob", 0xFF},
@@ -170,14 +174,14 @@ std::shared_ptr<arrow::Array> MakeSendable(const write::Column& column, int inde
              fmt::format("{} is not a year from {} to {}", year, kFirstYear, kLastYear));
     }
   }
-  // The commonest refusal by far. The server judges the other character sets.
+  // The commonest refusal by far. The server judges all other characters.
   const auto starts_four_bytes = [](unsigned char byte) { return byte >= 0xF0; };
-  if ((column.detail == "utf8" || column.detail == "utf8mb3") && cells.type() == arrow::Type::STRING) {
+  if (cells.type() == arrow::Type::STRING && !std::ranges::contains(kHoldEveryCharacter, column.detail)) {
     for (int64_t row = 0; row < count; ++row) {
       if (cells.IsNull(row) || std::ranges::none_of(cells.Bytes(row), starts_four_bytes)) continue;
       reject(row, RejectCode::kBadEncoding,
-             fmt::format("{} has a character that utf8mb3 cannot hold; the column needs utf8mb4",
-                         Excerpt(cells.Bytes(row))));
+             fmt::format("{} has a character that {} cannot hold; the column needs utf8mb4",
+                         Excerpt(cells.Bytes(row)), column.detail));
     }
   }
   return values;

@@ -2,13 +2,13 @@
 
 #include <fmt/ranges.h>
 #include <mysqld_error.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <map>
 
 #include "base/text.h"
 #include "connectors/mysql/errors.h"
+#include "connectors/mysql/write/blame.h"
 #include "connectors/mysql/write/duplicates.h"
 #include "connectors/mysql/write/pipeline.h"
 
@@ -26,13 +26,6 @@ constexpr int kBulkRows = 500;
 constexpr int kBulkParameters = 6000;
 constexpr int kGroupRows = 16;
 
-// Foreign keys, and MariaDB's checks on one column, name their column in words of their own.
-sql::ServerError WithColumn(sql::ServerError error) {
-  static constexpr LazyRE2 kColumn{R"((?:FOREIGN KEY \(`|^CONSTRAINT `[^`]*\.)([^`]*)`)"};
-  if (error.column.empty()) RE2::PartialMatch(error.what(), *kColumn, &error.column);
-  return error;
-}
-
 class MysqlTransport final : public write::Transport {
  public:
   MysqlTransport(const TableLoader& loader, Connection& connection, std::string table)
@@ -40,6 +33,7 @@ class MysqlTransport final : public write::Transport {
         insertion_(loader.insertion()),
         connection_(connection),
         table_(std::move(table)),
+        blame_(insertion_, connection),
         plain_(loader.abilities().plain_sql),
         bulk_rows_(std::clamp<int>(kBulkParameters / std::ssize(insertion_.columns), kGroupRows, kBulkRows)) {
     // After `session` and preSql, which may have relaxed it.
@@ -78,10 +72,13 @@ class MysqlTransport final : public write::Transport {
     Pipeline pipeline = Start(statements, /*ignore=*/false);
     for (const Range rows : statements) {
       Send(pipeline, payload, rows, /*ignore=*/false, [&refusals, rows](Pipeline::Answer& answer) {
-        if (answer.refusal) refusals.push_back({rows, WithColumn(*answer.refusal)});
+        if (answer.refusal) refusals.push_back({rows, *answer.refusal});
       });
     }
     pipeline.Finish();
+    for (auto& [rows, error] : refusals) {
+      if (rows.size() == 1 && error.column.empty()) error.column = blame_.Column(error, payload, rows.begin);
+    }
     return refusals;
   }
 
@@ -191,6 +188,7 @@ class MysqlTransport final : public write::Transport {
   const write::Insertion& insertion_;
   Connection& connection_;
   const std::string table_;
+  Blame blame_;
   const bool plain_;
   const int bulk_rows_;
   int load_rows_ = INT32_MAX;

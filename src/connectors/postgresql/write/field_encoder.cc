@@ -86,6 +86,14 @@ int64_t ShownScale(std::string_view text) {
   return std::max<int64_t>(0, digits - std::clamp<int64_t>(exponent, INT32_MIN, INT32_MAX));
 }
 
+bool FitsOnceRounded(const convert::DecimalText& number, int precision, int scale) {
+  if (number.magnitude() != precision - scale) return number.magnitude() < precision - scale;
+  for (int i = 0; i < precision; ++i) {
+    if (number.Digit(i) != 9) return true;
+  }
+  return number.Digit(precision) < 5;
+}
+
 }  // namespace
 
 FieldEncoder::FieldEncoder(const write::Column& column, int index, const arrow::DataType& source,
@@ -224,9 +232,9 @@ Misfit FieldEncoder::AppendNumeric(std::string_view text, ByteBuffer& out) const
     return {};
   }
   const int64_t scale = ShownScale(text);
-  const int64_t whole_digits = arguments_.size() == 2 ? arguments_[0] - arguments_[1] : kMaxWholeDigits;
-  if (scale > kMaxScale || (!number->is_zero() && number->magnitude() > whole_digits))
-    return RejectCode::kOutOfRange;
+  const bool fits = arguments_.size() == 2 ? FitsOnceRounded(*number, arguments_[0], arguments_[1])
+                                           : number->magnitude() <= kMaxWholeDigits;
+  if (scale > kMaxScale || (!fits && !number->is_zero())) return RejectCode::kOutOfRange;
   if (number->is_zero()) {
     append_head(0, 0, 0, scale);
     return {};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "connectors/sql/tokens.h"
 
 namespace sluice::sql::write {
 namespace {
@@ -20,6 +21,13 @@ char ClosingQuote(std::string_view text) {
 int Insertion::Find(std::string_view name) const {
   const auto found = std::ranges::find(columns, name, &Column::name);
   return found == columns.end() ? -1 : static_cast<int>(found - columns.begin());
+}
+
+std::string Insertion::FirstColumnIn(std::string_view expression) const {
+  for (const Token& token : Tokenize(expression)) {
+    if (token.kind != Token::Kind::kString && Find(Unquote(token.text)) >= 0) return Unquote(token.text);
+  }
+  return "";
 }
 
 bool Insertion::IsIdempotent() const {

@@ -43,6 +43,8 @@ enum class Mode { kInsert, kInsertIgnore, kReplace, kUpdate };
 struct Insertion {
   // The position of a column among `columns`, or -1.
   int Find(std::string_view name) const;
+  // The name of the first of `columns` that an SQL expression mentions, if any.
+  std::string FirstColumnIn(std::string_view expression) const;
   // Whether writing a row again leaves the table as it was.
   bool IsIdempotent() const;
   // "`a`, `b`"

@@ -42,7 +42,9 @@ bool LosesDigits(std::string_view text) {
 class RowTransport final : public write::Transport {
  public:
   RowTransport(const write::Insertion& insertion, Connection& connection)
-      : connection_(connection), statement_(connection.Prepare(InsertStatement(insertion, connection))) {}
+      : insertion_(insertion),
+        connection_(connection),
+        statement_(connection.Prepare(InsertStatement(insertion, connection))) {}
 
   int group_rows() const override { return 1; }
 
@@ -58,7 +60,11 @@ class RowTransport final : public write::Transport {
       } catch (const sql::ServerError& error) {
         // A table's ON CONFLICT ROLLBACK takes all earlier rows with it.
         if (!error.bad_row || sqlite3_get_autocommit(connection_.handle()) != 0) throw;
-        refusals.push_back({rows, error});
+        // A failed check is quoted after the colon, and so are the columns of a key.
+        const std::string_view message = error.what();
+        std::string& column = refusals.emplace_back(rows, error).error.column;
+        if (column.empty())
+          column = insertion_.FirstColumnIn(message.substr(std::min(message.find(':'), message.size())));
       }
       sqlite3_reset(statement_.get());
     }
@@ -90,6 +96,7 @@ class RowTransport final : public write::Transport {
     return sqlite3_bind_text64(statement, at, text, end - text, SQLITE_TRANSIENT, SQLITE_UTF8);
   }
 
+  const write::Insertion& insertion_;
   Connection& connection_;
   Statement statement_;
 };
