@@ -19,6 +19,7 @@ def create(database, *tables):
     "parameter, phrase",
     [
         ({"table": "missing"}, "missing"),
+        ({"table": "no such"}, "no such"),
         ({"column": ["id", "vv"]}, "no column"),
         ({"column": ["id", "ID"]}, "twice"),
         ({"column": ["id", "*"]}, "must stand alone"),

@@ -64,7 +64,7 @@ class WriteSession final : public write::Session {
   sql::Connection& connection() override { return connection_; }
   const write::Traits& traits() const override { return traits_; }
 
-  std::string Qualify(const std::string& name) override {
+  std::string Qualify(const std::string& name) override try {
     const auto row =
         connection_
             .Query(fmt::format(
@@ -74,6 +74,9 @@ class WriteSession final : public write::Session {
                 connection_.QuoteText(name)))
             .at(0);
     return connection_.QuoteName(*row[0]) + "." + connection_.QuoteName(*row[1]);
+  } catch (const sql::ServerError& error) {
+    if (!error.bad_row) throw;
+    Throw(ErrorKind::kBadJob, "{} is not a table's name: {}", Excerpt(name), error.what());
   }
 
   write::Table Describe(const std::string& table) override { return DescribeTarget(connection_, table); }

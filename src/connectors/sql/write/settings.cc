@@ -45,7 +45,7 @@ const Option kBatchSize{.name = "batchSize",
                         .type = kInteger,
                         .min = 1,
                         .parameters = {"target.batchSize"},
-                        .help = "The most rows in one write. Unset, a write holds about a megabyte."};
+                        .help = "The most rows in one write. Unset, a write holds a few megabytes."};
 const Option kBatchByteSize{
     .name = "batchByteSize", .type = kNoEffect, .help = "Writes are always sized in bytes."};
 const Option kEmptyAsNull{.name = "emptyAsNull",
