@@ -6,10 +6,10 @@ import signal
 import subprocess
 
 import psycopg
+from support.paths import TOOLS
 
 from servers import mysql
 from servers.process import ServerProcess, free_port
-from support.paths import TOOLS
 
 BIN = TOOLS / "test" / "bin"
 NOBODY = 65534
