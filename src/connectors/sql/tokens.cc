@@ -23,8 +23,9 @@ size_t QuotedLength(std::string_view text, bool backslash_escapes) {
   for (size_t at = 1; at < text.size(); ++at) {
     if (backslash_escapes && text[at] == '\\') {
       ++at;
-    } else if (text[at] == text[0] && (++at == text.size() || text[at] != text[0])) {
-      return at;
+    } else if (text[at] == text[0]) {
+      ++at;  // A second quote makes the pair a character.
+      if (at == text.size() || text[at] != text[0]) return at;
     }
   }
   return text.size();

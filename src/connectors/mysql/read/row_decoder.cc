@@ -40,7 +40,12 @@ class CellFinder {
     ++column_;
     const auto flagged = [=](const char* row, const char* /*cell*/) { return (row[flag_byte] & flag) != 0; };
     if (!is_binary_) {
-      Find([](const char* /*row*/, const char*& cell) { return *cell == '\xFB' && ++cell; }, TakeLength);
+      const auto take_null = [](const char* /*row*/, const char*& cell) {
+        const bool null = *cell == '\xFB';
+        cell += null ? 1 : 0;
+        return null;
+      };
+      Find(take_null, TakeLength);
     } else if (width == 0) {
       Find(flagged, [](const char*& cell) { return TakeLength(cell); });
     } else {
