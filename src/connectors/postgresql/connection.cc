@@ -98,12 +98,12 @@ sql::ServerError LoginError(const std::string& server, const PGconn* handle) {
 }
 
 sql::ServerError StatementError(const PGresult* result) {
-  const auto field = [&](int name) -> std::string_view {
+  const auto field = [&](char name) -> std::string_view {
     const char* value = PQresultErrorField(result, name);
     return value != nullptr ? value : "";
   };
   std::string message(field(PG_DIAG_MESSAGE_PRIMARY));
-  for (const int more : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
+  for (const char more : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
     if (!field(more).empty()) message += fmt::format(" ({})", OneLine(field(more)));
   }
   auto error = ClassifyError(field(PG_DIAG_SQLSTATE), message);

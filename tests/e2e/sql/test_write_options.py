@@ -34,7 +34,8 @@ def create(database, *tables):
 )
 def test_a_wrong_job_touches_nothing(loads, database, parameter, phrase):
     database.execute(
-        "CREATE TABLE t (id INT NOT NULL, v VARCHAR(9), other INT, twice INT GENERATED ALWAYS AS (id * 2) STORED)",
+        "CREATE TABLE t (id INT NOT NULL, v VARCHAR(9), other INT,"
+        " twice INT GENERATED ALWAYS AS (id * 2) STORED)",
         "INSERT INTO t (id) VALUES (9)",
     )
     fixed = {

@@ -250,7 +250,8 @@ def test_timestamps_in_the_hour_that_repeats(loads, sluice, postgresql, database
     database.execute(
         "INSERT IGNORE INTO mysql.time_zone VALUES (900, 'N')",
         "INSERT IGNORE INTO mysql.time_zone_name VALUES ('Test/Falls_Back', 900)",
-        "INSERT IGNORE INTO mysql.time_zone_transition_type VALUES (900, 0, 7200, 1, 'S'), (900, 1, 3600, 0, 'W')",
+        "INSERT IGNORE INTO mysql.time_zone_transition_type"
+        " VALUES (900, 0, 7200, 1, 'S'), (900, 1, 3600, 0, 'W')",
         "INSERT IGNORE INTO mysql.time_zone_transition VALUES (900, 1711846800, 0), (900, 1729990800, 1)",
         "CREATE TABLE t (instant TIMESTAMP, wall_clock TIMESTAMP, loaded DATETIME DEFAULT NOW())",
     )

@@ -264,7 +264,7 @@ class PostgresqlTransport final : public write::Transport {
 
   void SkipResults() {
     for (; unheeded_ > 0; --unheeded_) {
-      if (const auto result = Receive(); !result) throw result.error();
+      if (const auto result = Receive(); !result) Throw(ErrorKind::kFatal, "{}", result.error().what());
     }
   }
 
