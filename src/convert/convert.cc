@@ -150,7 +150,8 @@ std::shared_ptr<arrow::Array> ColumnConverter::Convert(const std::shared_ptr<arr
     return Convert(values, findings);
 
   const ColumnConverter parser({.name = target.name, .type = planned, .type_name = target.type_name},
-                               plan_->index, Conventions());
+                               plan_->index,
+                               Conventions({.time_zone = plan_->conventions.spelling().time_zone}));
   if (target.type->id() != arrow::Type::STRING) return Convert(parser.Convert(values, findings), findings);
 
   // Text can hold the misfits as they are.
@@ -158,12 +159,21 @@ std::shared_ptr<arrow::Array> ColumnConverter::Convert(const std::shared_ptr<arr
   const ColumnConverter speller({.type = target.type, .date_pattern = target.date_pattern}, plan_->index,
                                 plan_->conventions);
   const auto dates = speller.Convert(parser.Convert(values, misfits), misfits);
+  const bool spells_iso = target.date_pattern.empty() && plan_->conventions.spelling().datetime_format ==
+                                                             Conventions::Spelling().datetime_format;
+  const auto is_misfit = [&](int64_t row) {
+    constexpr size_t kMicrosEnd = std::string_view("2000-01-01 00:00:00.000000").size();
+    const std::string_view value = TextValues(*values->data())[row];
+    const bool has_nanos =
+        value.size() > kMicrosEnd && value.find_last_not_of("0123456789") == kMicrosEnd - 7;
+    return dates->IsNull(row) || (spells_iso && has_nanos);
+  };
   ColumnBuilder text(target.type, values->length());
   for (int64_t row = 0; row < values->length(); ++row) {
     if (values->IsNull(row)) {
       text.AppendNull();
     } else {
-      text.AppendBytes(TextValues(*(dates->IsNull(row) ? values : dates)->data())[row]);
+      text.AppendBytes(TextValues(*(is_misfit(row) ? values : dates)->data())[row]);
     }
   }
   return Convert(text.Finish(), findings);
