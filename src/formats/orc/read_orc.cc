@@ -1,6 +1,6 @@
 #include <arrow/io/interfaces.h>
 
-#include <cstdlib>
+#include <mutex>
 #include <orc/OrcFile.hh>
 
 #include "base/arrow_status.h"
@@ -91,10 +91,43 @@ void CheckDepth(const ::orc::Type& type, int depth) {
   for (uint64_t i = 0; i < type.getSubtypeCount(); ++i) CheckDepth(*type.getSubtype(i), depth + 1);
 }
 
+// ORC has no checksums, but its statistics hold the sums of integers and of the lengths of texts.
+uint64_t SumOf(const ::orc::ColumnVectorBatch& batch, const ::orc::Type& type) {
+  const auto sum = [&](const auto& values) {
+    uint64_t total = 0;
+    for (uint64_t row = 0; row < batch.numElements; ++row) {
+      if (!batch.hasNulls || batch.notNull[row] != 0) total += values[row];
+    }
+    return total;
+  };
+  switch (type.getKind()) {
+    case ::orc::SHORT:
+      return sum(dynamic_cast<const ::orc::ShortVectorBatch&>(batch).data);
+    case ::orc::INT:
+      return sum(dynamic_cast<const ::orc::IntVectorBatch&>(batch).data);
+    case ::orc::LONG:
+      return sum(dynamic_cast<const ::orc::LongVectorBatch&>(batch).data);
+    case ::orc::STRING:
+      return sum(dynamic_cast<const ::orc::StringVectorBatch&>(batch).length);
+    default:
+      return 0;
+  }
+}
+
+// Zero stands for no sum at all.
+uint64_t StatedSum(const ::orc::ColumnStatistics* statistics) {
+  if (const auto* numbers = dynamic_cast<const ::orc::IntegerColumnStatistics*>(statistics)) {
+    return numbers->hasSum() ? numbers->getSum() : 0;
+  }
+  const auto* texts = dynamic_cast<const ::orc::StringColumnStatistics*>(statistics);
+  return texts != nullptr && texts->hasTotalLength() ? texts->getTotalLength() : 0;
+}
+
 class OrcScan final : public TableScan {
  public:
-  OrcScan(const ::orc::Reader& file, ByteRange range, const std::vector<int>& fields, Clock clock)
-      : file_(file), range_(range), clock_(std::move(clock)) {
+  OrcScan(const ::orc::Reader& file, std::mutex& statistics_mutex, ByteRange range,
+          const std::vector<int>& fields, Clock clock)
+      : file_(file), statistics_mutex_(statistics_mutex), range_(range), clock_(std::move(clock)) {
     ::orc::RowReaderOptions options;
     options.include(std::list<uint64_t>(fields.begin(), fields.end()))
         .range(range.begin, range.end - range.begin)
@@ -102,6 +135,7 @@ class OrcScan final : public TableScan {
         .forcedScaleOnHive11Decimal(::orc::DEFAULT_DECIMAL_SCALE);
     rows_ = file.createRowReader(options);
     CheckZonesAreOurs();
+    sums_.resize(fields.size());
     has_timestamps_ = HasTimestamps(rows_->getSelectedType());
   }
 
@@ -121,7 +155,9 @@ class OrcScan final : public TableScan {
     const auto& columns = dynamic_cast<const ::orc::StructVectorBatch&>(*batch_).fields;
     for (size_t i = 0; i < columns.size(); ++i) {
       stored.columns.push_back(ReadColumn(*rows_->getSelectedType().getSubtype(i), *columns[i], clock_));
+      sums_[i] += SumOf(*columns[i], *rows_->getSelectedType().getSubtype(i));
     }
+    if (left_in_stripe_ == 0) CheckSums(next_stripe_ - 1);
     return stored;
   }
 
@@ -131,6 +167,23 @@ class OrcScan final : public TableScan {
       if (HasTimestamps(*type.getSubtype(i))) return true;
     }
     return type.getKind() == ::orc::TIMESTAMP;
+  }
+
+  void CheckSums(uint64_t stripe) {
+    // liborc loads the stripes' statistics on first use, without a lock.
+    const std::scoped_lock lock(statistics_mutex_);
+    if (!file_.hasCorrectStatistics() || stripe >= file_.getNumberOfStripeStatistics()) return;
+    const auto statistics = file_.getStripeStatistics(stripe, /*includeRowIndex=*/false);
+    for (size_t i = 0; i < sums_.size(); ++i) {
+      const ::orc::Type& row = rows_->getSelectedType();
+      const auto id = static_cast<uint32_t>(row.getSubtype(i)->getColumnId());
+      const uint64_t stated =
+          id < statistics->getNumberOfColumns() ? StatedSum(statistics->getColumnStatistics(id)) : 0;
+      if (const uint64_t sum = std::exchange(sums_[i], 0); sum != 0 && stated != 0 && sum != stated) {
+        Throw(ErrorKind::kFatal, "it is damaged: column {} of stripe {} does not match its statistics",
+              Excerpt(row.getFieldName(i)), stripe);
+      }
+    }
   }
 
   void StartStripe(const ::orc::StripeInformation& stripe) {
@@ -144,10 +197,12 @@ class OrcScan final : public TableScan {
   }
 
   const ::orc::Reader& file_;
+  std::mutex& statistics_mutex_;
   const ByteRange range_;
   Clock clock_;
   std::unique_ptr<::orc::RowReader> rows_;
   std::unique_ptr<::orc::ColumnVectorBatch> batch_;
+  std::vector<uint64_t> sums_;  // Of the current stripe so far.
   bool has_timestamps_ = false;
   uint64_t next_stripe_ = 0;
   uint64_t left_in_stripe_ = 0;
@@ -189,7 +244,7 @@ class OrcFile final : public TableFile {
   }
 
   std::unique_ptr<TableScan> Scan(ByteRange range, const std::vector<int>& fields) override {
-    return std::make_unique<OrcScan>(*reader_, range, fields, clock_);
+    return std::make_unique<OrcScan>(*reader_, statistics_mutex_, range, fields, clock_);
   }
 
  private:
@@ -210,6 +265,7 @@ class OrcFile final : public TableFile {
   }
 
   LimitedPool pool_;
+  std::mutex statistics_mutex_;
   std::unique_ptr<::orc::Reader> reader_;
   Clock clock_;
   std::vector<StoredField> fields_;

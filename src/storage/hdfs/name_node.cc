@@ -37,10 +37,7 @@ arrow::Status HdfsReply::ToStatus(std::string_view action) const {
   if (ok()) return arrow::Status::OK();
   ErrorKind kind = IsPassing() ? ErrorKind::kTransient : ErrorKind::kFatal;
   std::string_view advice;
-  if (message.contains("SIMPLE authentication is not enabled")) {
-    kind = ErrorKind::kBadJob;
-    advice = ". The cluster wants Kerberos: set haveKerberos, kerberosKeytabFilePath and kerberosPrincipal";
-  } else if (!IsPassing() && (message.starts_with("GSSAPI error") || IsException(*this, {"SaslException"}))) {
+  if (!IsPassing() && (message.starts_with("GSSAPI error") || IsException(*this, {"SaslException"}))) {
     kind = ErrorKind::kBadJob;
     advice = ". Check that the ticket has not expired, and the realms in krb5.conf";
   } else if (IsException(*this, {"AccessControlException", "AuthorizationException"})) {

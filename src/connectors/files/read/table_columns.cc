@@ -43,7 +43,8 @@ TableColumns::TableColumns(formats::ReadFormat format, bool keeps_types,
     : format_(std::move(format)),
       keeps_types_(keeps_types || format_.layout.takes_every_field),
       conventions_(conventions),
-      to_text_({.type = arrow::utf8()}, 0, conventions),
+      iso_conventions_({.time_zone = conventions.spelling().time_zone}),
+      to_text_({.type = arrow::utf8()}, 0, iso_conventions_),
       decoder_(std::in_place, format_.layout, conventions) {}
 
 std::shared_ptr<arrow::Schema> TableColumns::Plan(const std::string& file,
@@ -64,10 +65,13 @@ std::shared_ptr<arrow::Schema> TableColumns::Plan(const std::string& file,
   decoder_.emplace(format_.layout, conventions_);
 
   arrow::FieldVector planned = decoder_->schema()->fields();
+  keeps_timestamps_.resize(planned.size());
   const auto sources = fields.empty() ? std::vector<std::optional<int>>() : Match(fields);
   for (int i = 0; i < std::ssize(sources); ++i) {
     const std::optional<int> source = sources[i];
-    if (source && Keeps(i, *fields[*source].type)) planned[i] = planned[i]->WithType(fields[*source].type);
+    if (!source || !Keeps(i, *fields[*source].type)) continue;
+    planned[i] = planned[i]->WithType(fields[*source].type);
+    keeps_timestamps_[i] = planned[i]->type()->id() == arrow::Type::TIMESTAMP;
   }
   return schema_ = arrow::schema(std::move(planned));
 }
@@ -187,8 +191,13 @@ TableColumns::ArrayPtr TableColumns::Convert(int column, const ArrayPtr& stored,
   const bool is_bytes = arrow::is_binary_like(stored->type_id());
   const bool marker_applies = is_text() ? format_.binary_rc_types.empty() : !keeps_types_;
   ArrayPtr values = is_bytes && marker_applies ? ApplyNullMarker(column, stored) : stored;
-  const bool keeps = Keeps(column, *values->type());
-  if (keeps && (is_bytes || values->type()->Equals(*schema_->field(column)->type()))) return values;
+  // A timestamp with nanoseconds comes as text, and keeps them.
+  const bool is_fine_time = is_bytes && keeps_timestamps_[column];
+  const bool keeps = is_fine_time || Keeps(column, *values->type());
+  const bool is_time =
+      values->type_id() == arrow::Type::DATE32 || values->type_id() == arrow::Type::TIMESTAMP;
+  if (keeps && (is_bytes || is_time || values->type()->Equals(*schema_->field(column)->type())))
+    return values;
 
   // Text also carries the values of a file whose types are not the first file's.
   convert::Findings findings;

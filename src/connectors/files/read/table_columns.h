@@ -24,6 +24,8 @@ class TableColumns {
   TableColumns(formats::ReadFormat format, bool keeps_types, const convert::Conventions& conventions);
 
   const formats::ReadFormat& format() const { return format_; }
+  // For turning stored values into text: the job's zone, but not its date formats.
+  const convert::Conventions& iso_conventions() const { return iso_conventions_; }
 
   // `fields` are the first file's, and empty without one.
   std::shared_ptr<arrow::Schema> Plan(const std::string& file,
@@ -50,11 +52,13 @@ class TableColumns {
   formats::ReadFormat format_;
   const bool keeps_types_;
   const convert::Conventions conventions_;
+  const convert::Conventions iso_conventions_;
   const convert::ColumnConverter to_text_;
   std::optional<formats::TextDecoder> decoder_;
   std::string first_file_;
   std::vector<formats::StoredField> first_fields_;
   std::shared_ptr<arrow::Schema> schema_;
+  std::vector<bool> keeps_timestamps_;
   mutable std::atomic_flag warned_of_name_;
   mutable std::atomic_flag warned_of_marker_;
 };

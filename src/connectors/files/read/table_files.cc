@@ -22,8 +22,9 @@ using formats::StoredRows;
 class PartScan {
  public:
   PartScan(PartQueue& parts, const FilePart& part, const TableColumns& columns, const Context& context)
-      : file_(formats::OpenTableFile(parts.OpenFile(), columns.format(), context.conventions)) {
+      : file_(formats::OpenTableFile(parts.OpenFile(), columns.format(), columns.iso_conventions())) {
     if (!file_->has_rows()) return;
+    if (file_->fields().empty()) Throw(ErrorKind::kFatal, "it has rows but no columns");
     sources_ = columns.Match(file_->fields());
     std::vector<int> fields;
     for (const std::optional<int> source : sources_) {
@@ -173,7 +174,8 @@ class TableFiles final : public FormatFiles {
   // A file without rows may have been written without its columns.
   std::shared_ptr<arrow::Schema> Inspect(PartQueue& files) override try {
     while (files.Advance() != nullptr) {
-      const auto file = formats::OpenTableFile(files.OpenFile(), columns_.format(), context_.conventions);
+      const auto file =
+          formats::OpenTableFile(files.OpenFile(), columns_.format(), columns_.iso_conventions());
       if (file->has_rows()) return columns_.Plan(files.Name(), file->fields());
     }
     return columns_.Plan("", {});
@@ -183,7 +185,7 @@ class TableFiles final : public FormatFiles {
 
   int64_t Boundary(storage::Storage& storage, const SourceFile& file, int64_t offset) const override try {
     return formats::OpenTableFile(Unwrap(storage.files().OpenInputFile(file.path)), columns_.format(),
-                                  context_.conventions)
+                                  columns_.iso_conventions())
         ->Boundary(offset);
   } catch (const std::exception&) {
     formats::RethrowNamingFile(storage.Url(file.path), columns_.format().type);
