@@ -8,7 +8,7 @@ import pyarrow.compute
 import pyarrow.dataset
 from support.jobs import plugin
 
-from bench.lab import run
+from bench.lab import duckdb_text, run
 
 TARGET = "target"
 
@@ -61,26 +61,69 @@ class FromPostgresql:
         return "psql COPY TO", lab.psql_command(f"COPY ({table.query}) TO STDOUT")
 
 
+def hdfs_reader(table, file_type, path, default_fs="file:///", **parameter):
+    columns = [{"index": index, "type": column.text} for index, column in enumerate(table.columns)]
+    where = {"defaultFS": default_fs, "path": str(path)}
+    return plugin("hdfsreader", **where, fileType=file_type, column=columns, **parameter)
+
+
+def duckdb_tool(source, target):
+    """Files have no server, so DuckDB stands in for one."""
+    copy = f"SET threads=2; COPY (FROM {source}) TO {target}"
+    return "DuckDB", ["python", "-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", copy]
+
+
 @dataclass
 class FromText:
+    """Hive text. Its tool writes Parquet."""
+
     is_server = False
+    layout = {"fieldDelimiter": "\t", "nullFormat": "\\N"}
     files: int = 1
 
     def path(self, lab, table):
         return lab.as_text(table) if self.files == 1 else lab.as_small_files(table, self.files) / "*"
 
     def reader(self, lab, table):
-        columns = [{"index": index, "type": column.text} for index, column in enumerate(table.columns)]
-        path = str(self.path(lab, table))
-        return plugin("txtfilereader", path=[path], fieldDelimiter="\t", nullFormat="\\N", column=columns)
+        return hdfs_reader(table, "text", self.path(lab, table), **self.layout)
 
     def tool(self, lab, table):
-        """To Parquet: text has no server, so DuckDB stands in for one."""
-        types = {column.name: column.hive for column in table.columns}
-        layout = f"delim='\t', nullstr='\\N', header=false, auto_detect=false, columns={types}"
-        source = f"read_csv('{self.path(lab, table)}', {layout})"
-        copy = f"SET threads=2; COPY (FROM {source}) TO '{lab.output}/out.parquet' (COMPRESSION snappy)"
-        return "DuckDB", ["python", "-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", copy]
+        source = duckdb_text(self.path(lab, table), table)
+        return duckdb_tool(source, f"'{lab.output}/out.parquet' (COMPRESSION snappy)")
+
+
+class FromHdfsText(FromText):
+    """Its tool is Hadoop's own client, which only reads."""
+
+    is_server = True
+
+    def reader(self, lab, table):
+        local = lab.as_text(table) if self.files == 1 else lab.as_small_files(table, self.files)
+        self.folder = f"/{local.name}"
+        run(lab.hdfs.shell_command("-put", "-f", "-d", "-t", "8", "-q", str(self.files), str(local), "/"))
+        return hdfs_reader(table, "text", self.folder, lab.hdfs.url, **self.layout)
+
+    def tool(self, lab, table):
+        merge = lab.hdfs.shell_command("-getmerge", self.folder, f"{lab.output}/merged")
+        return "hdfs dfs -getmerge", merge
+
+
+@dataclass
+class FromColumnar:
+    """ORC with zlib or Parquet with snappy, as Arrow writes them. Its tool writes text."""
+
+    is_server = False
+    file_type: str
+
+    def reader(self, lab, table):
+        return hdfs_reader(table, self.file_type, lab.as_columnar(table, self.file_type))
+
+    def tool(self, lab, table):
+        file, target = lab.as_columnar(table, self.file_type), lab.output / "out.csv"
+        if self.file_type == "parquet":
+            return duckdb_tool(f"read_parquet('{file}')", f"'{target}'")
+        script = "import sys, pyarrow.csv as c, pyarrow.orc as o; c.write_csv(o.read_table(sys.argv[1]), sys.argv[2])"
+        return "pyarrow", ["python", "-c", script, file, target]
 
 
 @dataclass

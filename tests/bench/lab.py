@@ -6,6 +6,9 @@ import shutil
 import subprocess
 from functools import cached_property
 
+import duckdb
+import pyarrow.orc
+import pyarrow.parquet
 from servers.mysql import Mysql
 from servers.postgresql import Postgresql
 
@@ -110,9 +113,27 @@ class Lab(contextlib.ExitStack):
         self.once(folder.name, cut)
         return folder
 
+    def as_columnar(self, table, file_type):
+        file = self.folder / f"{table.name}-{table.rows}.{file_type}"
+
+        def convert():
+            rows = duckdb.sql(f"FROM {duckdb_text(self.as_text(table), table)}").to_arrow_table()
+            if file_type == "orc":
+                pyarrow.orc.write_table(rows, file, compression="zlib", dictionary_key_size_threshold=0.8)
+            else:
+                pyarrow.parquet.write_table(rows, file, compression="snappy")
+
+        self.once(file.name, convert)
+        return file
+
     def clear_output(self):
         shutil.rmtree(self.output, ignore_errors=True)
         self.output.mkdir()
+
+
+def duckdb_text(path, table):
+    types = {column.name: column.hive for column in table.columns}
+    return f"read_csv('{path}', delim='\t', nullstr='\\N', header=false, auto_detect=false, columns={types})"
 
 
 def run(command):

@@ -2,7 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from bench.ends import FromMysql, FromPostgresql, FromText, ToFiles, ToHdfs, ToMysql, ToPostgresql
+from bench.ends import (
+    FromColumnar,
+    FromHdfsText,
+    FromMysql,
+    FromPostgresql,
+    FromText,
+    ToFiles,
+    ToHdfs,
+    ToMysql,
+    ToPostgresql,
+)
 from bench.tables import DECIMALS, DIRTY, LONG, ORDERS, SPARSE, WIDE, Table
 
 
@@ -32,6 +42,9 @@ MAIN = [
     Route("text-mysql", MILLION, FromText(), ToMysql(), 1.1, DATAX),
     Route("text-mysql-no-infile", MILLION, FromText(), ToMysql(local_infile=False)),
     Route("text-parquet", ORDERS, FromText(), ToFiles("parquet", "snappy"), 1.0),
+    Route("orc-mysql", MILLION, FromColumnar("orc"), ToMysql(), 1.1, DATAX),
+    Route("orc-text", ORDERS, FromColumnar("orc"), ToFiles("text"), 1.0, DATAX),
+    Route("parquet-text", ORDERS, FromColumnar("parquet"), ToFiles("text"), 1.0, DATAX),
 ]
 
 SHAPES = [
@@ -45,6 +58,9 @@ SHAPES = [
     Route("dirty-orc", DIRTY, FromMysql(), ToFiles("orc")),
     Route("duplicates-mysql", MILLION, FromText(), ToMysql(present_every=100)),
     Route("small-files-parquet", MILLION, FromText(files=10_000), ToFiles("parquet")),
+    Route("small-files-orc", MILLION, FromText(files=10_000), ToFiles("orc")),
+    Route("small-hdfs-files-orc", MILLION, FromHdfsText(files=10_000), ToFiles("orc")),
+    Route("hdfs-text-orc", ORDERS, FromHdfsText(), ToFiles("orc")),
     Route("mysql-bzip2", MILLION, FromMysql(), ToFiles("text", "bzip2")),
     Route("delay-mysql-orc", MILLION, FromMysql(delay_ms=20), ToFiles("orc")),
     Route("delay-text-mysql", MILLION, FromText(), ToMysql(delay_ms=20)),
