@@ -81,7 +81,9 @@ class Hdfs:
         self.web = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         command = [PROGRAMS / "java", *JAVA_FLAGS, f"-Djava.io.tmpdir={self.folder}", "-cp", class_path()]
         if kdc:
-            (self.folder / "core-site.xml").write_text(site_xml(kerberos_properties(kdc)))
+            site = site_xml(kerberos_properties(kdc))
+            for name in ("core-site.xml", "hdfs-site.xml"):
+                (self.folder / name).write_text(site)
             command[-1] = f"{self.folder}:{command[-1]}"
             command.append(f"-Djava.security.krb5.conf={kdc.conf}")
         ready = self.folder / "state-0"

@@ -3,19 +3,13 @@
 import socket
 
 import pytest
+from servers.hdfs import site_xml
 from servers.process import free_port, wait_until
 from servers.proxy import Proxy, hang_up
 from support.folders import copies
 
 ROWS = ["7"] * 6
 IMPATIENT = {"ipc.client.rpc-timeout.ms": 200, "dfs.client.failover.sleep.base.millis": 1}
-
-
-def site_xml(properties, extra=""):
-    entries = "".join(
-        f"<property><name>{k}</name><value>{v}</value></property>" for k, v in properties.items()
-    )
-    return f'<configuration xmlns:xi="http://www.w3.org/2001/XInclude">{extra}{entries}</configuration>'
 
 
 def through_nameservice(folder, ports=None, **properties):
@@ -148,8 +142,7 @@ def test_full_quota_fails_and_leaves_nothing(sluice, hdfs, remote):
         ({"defaultFS": "hdfs://127.0.0.1:port"}, "host:port"),
         ({"defaultFS": "s3a://bucket"}, "must be hdfs://host:port"),
         ({"hadoopConfig": {"dfs.blocksize": "big"}}, "dfs.blocksize"),
-        ({"hadoopConfig": {"hadoop.security.authentication": "kerberos"}}, "cannot log in with Kerberos"),
-        ({"haveKerberos": True}, "cannot log in with Kerberos"),
+        ({"haveKerberos": True}, "kerberosKeytabFilePath"),
     ],
 )
 def test_wrong_settings_are_refused(sluice, local, parameter, phrase):

@@ -137,7 +137,7 @@ def test_p48_hadoop_snappy(text):
     assert numbers(text) == [1, 2]
 
 
-@pytest.mark.parametrize("codec", ["lzo", "lzo_deflate", "lz4"])
+@pytest.mark.parametrize("codec", ["lzo", "lzo_deflate", "lz4", "xz"])
 def test_p48_other_codecs_are_refused_by_name(text, codec):
     text.load(hadoop_blocks(b"1\n2\n", "lz4_raw"), "int", compress=codec).expect(2, codec, "cannot read")
 
@@ -147,7 +147,7 @@ def test_p48_other_codecs_are_refused_by_name(text, codec):
     [
         *[(pack, "", f'"compress": "{codec}"') for codec, pack in CODECS.items()],
         (lambda data: hadoop_blocks(data, "lz4_raw"), "", "lz4"),
-        (lambda data: hadoop_blocks(data, "lz4_raw"), "hadoop-snappy", "lz4"),
+        (lambda data: hadoop_blocks(data, "lz4_raw"), "hadoop-snappy", "another codec"),
         (lambda data: b"\x89LZO\0\r\n\x1a\n" + data, "", "lzop"),
         (lzma.compress, "", "xz"),
         (lambda data: pa.compress(data, "zstd", asbytes=True), "", "zstd"),
