@@ -122,7 +122,8 @@ class FromColumnar:
         file, target = lab.as_columnar(table, self.file_type), lab.output / "out.csv"
         if self.file_type == "parquet":
             return duckdb_tool(f"read_parquet('{file}')", f"'{target}'")
-        script = "import sys, pyarrow.csv as c, pyarrow.orc as o; c.write_csv(o.read_table(sys.argv[1]), sys.argv[2])"
+        script = "from pyarrow import csv, orc; from sys import argv\n"
+        script += "csv.write_csv(orc.read_table(argv[1]), argv[2])"
         return "pyarrow", ["python", "-c", script, file, target]
 
 

@@ -52,7 +52,7 @@ class JavaWriters:
         return path
 
     def hive(self, path, file_type, columns, lines, codec=None, **settings):
-        """One file as Hive 2.3 writes it. `columns` maps names to types; `lines` have commas between fields."""
+        """One file from Hive 2.3. `columns` maps names to types; `lines` have commas as delimiters."""
         conf = self.new("org.apache.hadoop.mapred.JobConf", False)
         conf.set("fs.file.impl", "org.apache.hadoop.fs.RawLocalFileSystem")
         conf.set("fs.file.impl.disable.cache", "true")

@@ -52,13 +52,11 @@ Utf8Stream::Utf8Stream(Decompressor& bytes, const std::string& name, const TextL
   }
   const bool zeros_delimit = layout.dialect.delimiter.contains('\0') || layout.dialect.line_end == '\0';
   if (charset.extends_ascii() && !zeros_delimit && StartsWithZeros(head_)) {
-    Throw(
-        ErrorKind::kFatal,
-        "{} starts with zero bytes, so it is not {} text. If it is UTF-16, set \"encoding\" to \"UTF-16LE\" "
-        "or "
-        "\"UTF-16BE\". If Hadoop compressed it, set \"compress\" to \"hadoop-snappy\", \"hadoop-lz4\" or "
-        "\"lzo_deflate\"",
-        name, charset.name());
+    Throw(ErrorKind::kFatal,
+          R"({} starts with zero bytes, so it is not {} text. If it is UTF-16, set "encoding" to "UTF-16LE" )"
+          R"(or "UTF-16BE". If Hadoop compressed it, set "compress": "hadoop-snappy", "hadoop-lz4" or )"
+          R"("lzo_deflate")",
+          name, charset.name());
   }
   if (!charset.is_utf8()) decoder_.emplace(charset);
 }

@@ -110,6 +110,10 @@ HdfsReply NameNode::Call(const std::function<HdfsOutcome(HdfsCall*, const HdfsCl
     const bool in_time = attempt < cluster_.max_attempts && std::chrono::steady_clock::now() < deadline;
     if (attempt >= name_nodes && !(worth_waiting_ && in_time)) {
       worth_waiting_ = false;
+      // The crate drops the reason that a NameNode gives for hanging up.
+      if (reply.message.contains("disconnected") && !cluster_.client_properties.contains(kAuthentication)) {
+        reply.message += "; if the cluster wants Kerberos, set haveKerberos";
+      }
       if (name_nodes > 1) reply.message += fmt::format(" (tried {})", fmt::join(cluster_.name_nodes, ", "));
       return reply;
     }

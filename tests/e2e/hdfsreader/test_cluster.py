@@ -89,13 +89,6 @@ def test_p79_partition_to_mysql_while_the_name_nodes_swap_roles(sluice, hdfs, my
     assert loaded == [(i, i // rows, "2030-01-01") for i in range(files * rows)]
 
 
-def test_small_files_keep_their_order(read, hdfs, root):
-    for number in range(70):
-        hdfs.write(f"{root}/{number:02}", f"{number},{'x' * (2 << 20 if number == 40 else 1)}\n".encode())
-    rows = read.rows(f"{root}/*", "text", defaultFS=hdfs.url, column=[{"index": 0, "type": "long"}])
-    assert rows == [(str(number),) for number in range(70)]
-
-
 @pytest.fixture(scope="module")
 def secure_hdfs(kdc, tmp_path_factory):
     server = Hdfs(tmp_path_factory.mktemp("secure-hdfs"), kdc)

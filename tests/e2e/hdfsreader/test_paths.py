@@ -88,3 +88,10 @@ def test_orc_files_up_to_a_size_can_be_left_out(read, write, table):
     put(table, {"0": "ORC"})
     read.run(table, "orc").expect(2, f"{table}/0")
     assert read.rows(table, "orc", skipEmptyOrcFile=True, orcFileEmptySize=3) == [("1",)]
+
+
+def test_files_that_are_fetched_ahead_keep_their_order(read, table):
+    for number in range(200):
+        (table / f"{number:03}").write_text(f"{number},{'x' * (2 << 20 if number == 150 else 1)}\n")
+    rows = read.rows(table, "text", column=[{"index": 0, "type": "long"}])
+    assert rows == [(str(number),) for number in range(200)]

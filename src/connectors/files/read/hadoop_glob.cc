@@ -22,7 +22,9 @@ std::vector<std::string> ExpandFirstBraces(const std::string& pattern) {
     if (c == '\\') ++i;
     if (c == '{') ++depth;
     if ((c == '{' || c == ',') && depth == 1) marks.push_back(i);
-    if (c != '}' || depth == 0 || --depth > 0) continue;
+    if (c != '}' || depth == 0) continue;
+    --depth;
+    if (depth > 0) continue;
     marks.push_back(i);
     std::vector<std::string> choices;
     for (size_t m = 1; m < marks.size(); ++m) {
