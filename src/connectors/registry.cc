@@ -1,6 +1,7 @@
 #include "connectors/registry.h"
 
 #include "connectors/files/plugins.h"
+#include "connectors/hive/plugins.h"
 #include "connectors/mysql/plugins.h"
 #include "connectors/postgresql/plugins.h"
 #include "connectors/rdbms/plugins.h"
@@ -12,6 +13,7 @@ const Plugins& BuiltInPlugins() {
   static const Plugins plugins = [] {
     Plugins all;
     files::AddPlugins(all);
+    hive::AddPlugins(all);
     mysql::AddPlugins(all);
     postgresql::AddPlugins(all);
     rdbms::AddPlugins(all);

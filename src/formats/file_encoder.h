@@ -67,6 +67,8 @@ struct TextSettings {
   std::vector<std::string> header;
   OnDelimiter on_delimiter = OnDelimiter::kDirty;
   std::optional<OnDelimiter> on_line_break;  // Where it differs.
+  std::string delimiter_advice =
+      R"(set the writer's onDelimiter to "escape" or "space", or write csv, orc or parquet)";
 
   char quote = '"';  // kCsv, as are the next four.
   bool use_quotes = true;

@@ -7,9 +7,11 @@ pytest.register_assert_rewrite("support")
 from servers.hdfs import Hdfs  # noqa: E402
 from servers.kdc import Kdc  # noqa: E402
 from servers.mariadb import Mariadb  # noqa: E402
+from servers.metastore import Metastore2  # noqa: E402
 from servers.mysql import Mysql  # noqa: E402
 from servers.postgresql import Postgresql  # noqa: E402
 from servers.sqlite import Database as SqliteDatabase  # noqa: E402
+from support.hive import Hive  # noqa: E402
 from support.loading import Loads  # noqa: E402
 from support.sluice import Sluice  # noqa: E402
 from support.spark import Spark  # noqa: E402
@@ -59,6 +61,13 @@ def spark(tmp_path_factory):
     reader = Spark(tmp_path_factory.mktemp("spark"))
     yield reader
     reader.stop()
+
+
+@pytest.fixture(scope="session")
+def hive(tmp_path_factory, spark):
+    server = Metastore2(tmp_path_factory.mktemp("metastore"))
+    yield Hive(server, spark)
+    server.stop()
 
 
 @pytest.fixture(scope="session")

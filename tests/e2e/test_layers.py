@@ -15,6 +15,7 @@ MAY_INCLUDE = {
     "engine": {"contract", "convert", "job"},
     "connectors": BELOW_CONNECTORS | {"connectors/sql"},
 }
+BUILDS_ON = {"connectors/hive": "connectors/files"}
 # These only put other connectors together.
 ASSEMBLERS = ("cli/", "connectors/registry.", "connectors/rdbms/")
 
@@ -36,5 +37,6 @@ def test_no_folder_includes_one_above_it():
         (file, header)
         for file, header in includes
         if not file.startswith(ASSEMBLERS)
-        and layer(header) not in {layer(file), "base", *MAY_INCLUDE[file.split("/")[0]]}
+        and layer(header)
+        not in {layer(file), BUILDS_ON.get(layer(file)), "base", *MAY_INCLUDE[file.split("/")[0]]}
     ] == []

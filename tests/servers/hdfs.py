@@ -27,10 +27,11 @@ JAVA_FLAGS = [
 ]
 
 
-def class_path():
-    """Fetches Hadoop's jars and compiles Cluster.java on first use."""
-    pom, program = SOURCES / "pom.xml", SOURCES / "Cluster.java"
-    folder = TOOLS / f"hadoop-{hashlib.sha256(pom.read_bytes() + program.read_bytes()).hexdigest()[:12]}"
+def class_path(sources=SOURCES):
+    """Fetches the jars of the folder's pom.xml, and compiles its programs, on first use."""
+    pom, programs = sources / "pom.xml", sorted(sources.glob("*.java"))
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in [pom, *programs])).hexdigest()
+    folder = TOOLS / f"{sources.name}-{digest[:12]}"
     if not folder.exists():
         with tempfile.TemporaryDirectory(dir=TOOLS) as scratch:
             jars = Path(scratch) / "jars"
@@ -40,10 +41,11 @@ def class_path():
             if SYSTEM_TRUST_STORE.exists():
                 command.append(f"-Djavax.net.ssl.trustStore={SYSTEM_TRUST_STORE}")
             subprocess.run(command, check=True, env={**os.environ, "JAVA_HOME": str(TOOLS / "test/lib/jvm")})
-            subprocess.run([PROGRAMS / "javac", "-cp", f"{jars}/*", "-d", jars, program], check=True)
+            for program in programs:
+                subprocess.run([PROGRAMS / "javac", "-cp", f"{jars}/*", "-d", jars, program], check=True)
             if not folder.exists():
                 jars.rename(folder)
-    return f"{SOURCES}:{folder}:{folder}/*"
+    return f"{sources}:{folder}:{folder}/*"
 
 
 def site_xml(properties, extra=""):

@@ -4,6 +4,9 @@ import os
 import shutil
 import uuid
 
+import pyarrow.orc
+import pyarrow.parquet
+
 from support.jobs import job, plugin
 
 
@@ -109,6 +112,15 @@ class HdfsFolder(Folder):
 
     def set_time(self, name, seconds):
         self.server.request("PUT", f"{self.root}/{name}", "SETTIMES", modificationtime=int(seconds * 1000))
+
+
+def decode(data, file_type):
+    """The rows of an ORC or Parquet file with the columns of the conformance suite."""
+    read = pyarrow.orc.read_table if file_type == "orc" else pyarrow.parquet.read_table
+    table = read(pyarrow.BufferReader(data))
+    moment = table.schema.get_field_index("moment")
+    table = table.set_column(moment, "moment", table["moment"].cast(pyarrow.timestamp("us")))
+    return [tuple(row.values()) for row in table.to_pylist()]
 
 
 def copies(value, writer, *, files=2, rows=3, **setting):

@@ -32,12 +32,6 @@ const Option kUserName{
     .name = "hdfsUsername", .type = kNoEffect, .help = "Ignored, as in DataX; set `HADOOP_USER_NAME`."};
 const Option kProtection{.name = "protection", .type = kNoEffect, .help = "Ignored, as in DataX."};
 
-std::string HadoopUser(const Context& context) {
-  constexpr const char* kName = "HADOOP_USER_NAME";
-  if (const char* user = std::getenv(kName); user != nullptr && *user != '\0') return user;
-  return context.variables.contains(kName) ? context.variables.at(kName) : "";
-}
-
 std::unique_ptr<storage::Storage> Connect(const std::string& authority, const job::Options& options,
                                           const Context& context) {
   storage::HadoopConf conf(context.variables);
@@ -51,17 +45,25 @@ std::unique_ptr<storage::Storage> Connect(const std::string& authority, const jo
 
 }  // namespace
 
+std::string HadoopUser(const Context& context) {
+  constexpr const char* kName = "HADOOP_USER_NAME";
+  if (const char* user = std::getenv(kName); user != nullptr && *user != '\0') return user;
+  return context.variables.contains(kName) ? context.variables.at(kName) : "";
+}
+
+job::OptionList HadoopOptions() { return {&kHadoopConfig, &kHaveKerberos, &kKeytab, &kPrincipal}; }
+
 job::OptionList HdfsConnectionOptions() {
   return {&kDefaultFs, &kHadoopConfig, &kHaveKerberos, &kKeytab,
           &kPrincipal, &kKerberosConf, &kUserName,     &kProtection};
 }
 
-HdfsConnection ReadHdfsConnection(const job::Options& options, const Context& context) {
+std::optional<HdfsConnection> FindFileSystem(const std::string& url, const job::Options& options,
+                                             const Context& context) {
   for (const Option* needed : {&kKeytab, &kPrincipal}) {
     if (options.Bool(kHaveKerberos) && Trim(options.String(*needed)).empty())
       options.Fail(*needed, "is required with haveKerberos");
   }
-  const std::string url(Trim(options.String(kDefaultFs)));
   const RE2 shape(R"((?i)(hdfs|file):(?://([\w.:\[\]-]*))?((?:/+[^/]+)*?)/*)");
   std::string scheme;
   std::string authority;
@@ -69,13 +71,19 @@ HdfsConnection ReadHdfsConnection(const job::Options& options, const Context& co
   const bool is_url = RE2::FullMatch(url, shape, &scheme, &authority, &connection.root);
   const bool is_local = EqualsIgnoreCase(scheme, "file");
   if (!is_url || connection.root.starts_with("//") || (is_local && !authority.empty())) {
-    options.Fail(kDefaultFs,
-                 fmt::format("{} must be hdfs://host:port, hdfs://nameservice or file:///", Excerpt(url)));
+    return std::nullopt;
   }
   connection.open = [=, &context] {
     return is_local ? storage::OpenLocal() : Connect(authority, options, context);
   };
   return connection;
+}
+
+HdfsConnection ReadHdfsConnection(const job::Options& options, const Context& context) {
+  const std::string url(Trim(options.String(kDefaultFs)));
+  if (auto connection = FindFileSystem(url, options, context)) return std::move(*connection);
+  options.Fail(kDefaultFs,
+               fmt::format("{} must be hdfs://host:port, hdfs://nameservice or file:///", Excerpt(url)));
 }
 
 void LogInToKerberos(const job::Options& options, const Context& context) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "contract/context.h"
@@ -23,5 +24,13 @@ struct HdfsConnection {
 
 // Checks those keys. Nothing outside the process is reached before `open`, which `context` must outlive.
 HdfsConnection ReadHdfsConnection(const job::Options& options, const Context& context);
+
+// The same for a plugin that learns the file system's URL elsewhere. Nothing if it is of another kind.
+job::OptionList HadoopOptions();
+std::optional<HdfsConnection> FindFileSystem(const std::string& url, const job::Options& options,
+                                             const Context& context);
+
+// Who the job says that it is where there is no Kerberos; empty for the system's user.
+std::string HadoopUser(const Context& context);
 
 }  // namespace sluice::files

@@ -56,16 +56,7 @@ ColumnarEncoder::ColumnarEncoder(std::shared_ptr<arrow::Schema> schema, const En
 
 std::any ColumnarEncoder::Keep(const std::shared_ptr<arrow::RecordBatch>& rows,
                                std::span<const Reject> rejects) {
-  std::vector<int64_t> gaps = {rows->num_rows()};
-  for (const Reject& reject : rejects) gaps.push_back(reject.row);
-  std::ranges::sort(gaps);
-  std::vector<Slice> slices;
-  int64_t next = 0;
-  for (const int64_t gap : gaps) {
-    if (gap > next) slices.push_back({rows, next, gap - next});
-    next = gap + 1;
-  }
-  return slices;
+  return SlicesWithout(rows, rejects);
 }
 
 void ColumnarEncoder::Append(const std::any& encoded) {

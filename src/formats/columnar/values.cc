@@ -81,6 +81,20 @@ Values::Values(const arrow::DataType& type)
       type_id_(type.id()),
       width_(HoldsBytes(type_id_) ? int{sizeof(std::string_view)} : std::max(type.byte_width(), 1)) {}
 
+std::vector<Slice> SlicesWithout(const std::shared_ptr<arrow::RecordBatch>& rows,
+                                 std::span<const Reject> rejects) {
+  std::vector<int64_t> gaps = {rows->num_rows()};
+  for (const Reject& reject : rejects) gaps.push_back(reject.row);
+  std::ranges::sort(gaps);
+  std::vector<Slice> slices;
+  int64_t next = 0;
+  for (const int64_t gap : gaps) {
+    if (gap > next) slices.push_back({rows, next, gap - next});
+    next = gap + 1;
+  }
+  return slices;
+}
+
 Values GatherValues(std::span<const Slice> slices, int column) {
   Values values(*slices.front().batch->column_data()[column]->type);
   int64_t rows = 0;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/column_builder.h"
+#include "base/reject.h"
 
 namespace sluice::formats {
 
@@ -18,6 +19,10 @@ struct Slice {
   int64_t offset = 0;
   int64_t length = 0;
 };
+
+// The rows that are not rejected.
+std::vector<Slice> SlicesWithout(const std::shared_ptr<arrow::RecordBatch>& rows,
+                                 std::span<const Reject> rejects);
 
 inline bool HoldsBytes(arrow::Type::type type) {
   return type == arrow::Type::STRING || type == arrow::Type::BINARY;

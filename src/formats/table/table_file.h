@@ -36,6 +36,9 @@ struct ReadFormat {
   // ORC and Parquet: finds each column by its name, in any letter case, and reads NULL where a file lacks it.
   // Files whose names are all like _col0 still go by `field`.
   bool match_by_name = false;
+  // If given, a column that a file lacks by name is the one at its `field`, unless that has one of these
+  // names. Hive reads ORC by position, so a renamed column keeps its values.
+  std::vector<std::string> declared_names;
   std::vector<int> null_fields;  // Read as NULL, whatever they hold.
   // The types of an RCFile's fields, if LazyBinaryColumnarSerDe wrote it. Null for one that is nested.
   std::vector<std::shared_ptr<arrow::DataType>> binary_rc_types;

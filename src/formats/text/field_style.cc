@@ -89,6 +89,7 @@ class PlainStyle final : public FieldStyle {
         line_(settings.line_delimiter),
         action_(action),
         break_action_(settings.on_line_break.value_or(action)),
+        advice_(settings.delimiter_advice),
         // A job that ends its rows with something else does so to keep the line breaks in its values.
         breaks_(line_.find_first_of("\r\n") != std::string::npos ? "\r\n" : ""),
         starts_(breaks_ + field_.front() + line_.front() + (action == OnDelimiter::kEscape ? "\\" : "")) {
@@ -116,11 +117,9 @@ class PlainStyle final : public FieldStyle {
  private:
   static constexpr RejectCode kCode = RejectCode::kHoldsDelimiter;
 
-  static std::string Reason(std::string_view value) {
-    return fmt::format(
-        R"({} holds a delimiter or a line break, which would split its row; set the writer's onDelimiter to )"
-        R"("escape" or "space", or write csv, orc or parquet)",
-        Excerpt(value));
+  std::string Reason(std::string_view value) const {
+    return fmt::format("{} holds a delimiter or a line break, which would split its row; {}", Excerpt(value),
+                       advice_);
   }
 
   // How many bytes at the start of `rest` a reader would take for a delimiter or a line break.
@@ -161,6 +160,7 @@ class PlainStyle final : public FieldStyle {
   std::string line_;
   OnDelimiter action_;
   OnDelimiter break_action_;
+  std::string advice_;
   std::string breaks_;
   ByteSet starts_;  // The first byte of all that needs a closer look.
 };

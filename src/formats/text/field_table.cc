@@ -116,6 +116,7 @@ class FieldSplitter {
     for (int64_t i = count; i < width_; ++i) {
       if (slots_[i].values) slots_[i].values->AppendNull();
     }
+    if (count < width_ && layout_.pads_short_lines) return;
     while (record.ends_with(layout_.dialect.line_end) || record.ends_with('\r')) record.remove_suffix(1);
     const std::string hint = count < width_ ? DelimiterHint(record, layout_.dialect, width_) : "";
     // The wrong delimiter also explains text after a closing quote.

@@ -40,6 +40,7 @@ struct TextLayout {
   int64_t max_record_bytes = 128 << 20;
   std::optional<int64_t> max_field_characters;
   std::optional<std::string> null_marker;
+  bool pads_short_lines = false;  // With NULLs. Otherwise they are dirty.
 
   std::vector<TextColumn> columns;
   bool takes_every_field = false;  // A record with more fields than `columns` names is then dirty.

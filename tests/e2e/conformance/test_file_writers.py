@@ -1,8 +1,6 @@
-import pyarrow.orc
-import pyarrow.parquet
 import pytest
 from support.conformance import COLUMNS, Conformance, Target
-from support.folders import HdfsFolder, LocalFolder
+from support.folders import HdfsFolder, LocalFolder, decode
 
 
 class Files(Target):
@@ -20,15 +18,8 @@ class Files(Target):
             parquetUtcTimestamp=True,
         )
 
-    def decode(self, data):
-        read = pyarrow.orc.read_table if self.file_type == "orc" else pyarrow.parquet.read_table
-        table = read(pyarrow.BufferReader(data))
-        moment = table.schema.get_field_index("moment")
-        table = table.set_column(moment, "moment", table["moment"].cast(pyarrow.timestamp("us")))
-        return [tuple(row.values()) for row in table.to_pylist()]
-
     def rows(self):
-        return [row for data in self.folder.contents() for row in self.decode(data)]
+        return [row for data in self.folder.contents() for row in decode(data, self.file_type)]
 
     def leftovers(self):
         return self.folder.staging()

@@ -36,6 +36,11 @@ std::optional<int> FindField(const std::vector<StoredField>& fields, std::string
   return found == fields.end() ? std::nullopt : std::optional<int>(found - fields.begin());
 }
 
+bool IsRenamed(const std::vector<StoredField>& fields, int field, const std::vector<std::string>& declared) {
+  return !declared.empty() && field < std::ssize(fields) &&
+         !std::ranges::contains(declared, ToLower(fields[field].name));
+}
+
 }  // namespace
 
 TableColumns::TableColumns(formats::ReadFormat format, bool keeps_types,
@@ -89,6 +94,7 @@ std::vector<std::optional<int>> TableColumns::Match(const std::vector<StoredFiel
       source.reset();
     } else if (by_name) {
       source = FindField(fields, column.name);
+      if (!source && IsRenamed(fields, *column.field, format_.declared_names)) source = column.field;
     } else if (*source >= std::ssize(fields)) {
       if (!format_.match_by_name) {
         Throw(ErrorKind::kFatal,

@@ -32,16 +32,9 @@ const Option kColumn{.name = "column",
 const Option kCompress{.name = "compress",
                        .help = "The codec. By default text has none, ORC has zlib and Parquet has snappy."};
 const Option kNullFormat{.name = "nullFormat", .help = "The text written for NULL; by default nothing."};
-const Option kParquetCodec{.name = "parquetCompress",
-                           .parameters = {"ndi.spark.spark-conf.spark.sql.parquet.compression.codec"},
-                           .help = "Overrides `compress` for Parquet only."};
 const Option kParquetSchema{
     .name = "parquetSchema",
     .help = "A flat Parquet message type, whose names, types and `required` override `column`."};
-const Option kParquetUtc{
-    .name = "parquetUtcTimestamp",
-    .type = kBool,
-    .help = "Stores a Parquet timestamp's wall-clock time as it is, not as an instant in the job's zone."};
 const Option kDateFormat{.name = "dateFormat",
                          .help = "A Java pattern for dates that go into a Parquet string column."};
 const Option kRawTransfer{

@@ -18,6 +18,21 @@ const Option kOutputDelimiter{
     .help =
         "What separates the fields of text. hdfswriter needs it for text and csv; elsewhere it is a "
         "comma by default."};
+const Option kParquetCodec{.name = "parquetCompress",
+                           .parameters = {"ndi.spark.spark-conf.spark.sql.parquet.compression.codec"},
+                           .help = "Overrides `compress` for Parquet only."};
+const Option kParquetUtc{
+    .name = "parquetUtcTimestamp",
+    .type = kBool,
+    .help = "Stores a Parquet timestamp's wall-clock time as it is, not as an instant in the job's zone."};
+const Option kOnDelimiter{
+    .name = "onDelimiter",
+    .default_value = "dirty",
+    .choices = {"dirty", "escape", "space"},
+    .parameters = {"target.onDelimiter"},
+    .help =
+        "What a delimiter or line break inside a value of unquoted text does: makes the row dirty, is "
+        "escaped with a backslash, or becomes a space."};
 
 namespace {
 
@@ -40,14 +55,6 @@ const Option kEncoding{.name = "encoding", .default_value = "UTF-8", .help = "Th
 const Option kLineDelimiter{.name = "lineDelimiter", .help = "What ends a row of text; by default LF."};
 const Option kHeader{
     .name = "header", .type = kStringList, .help = "Column names for the first line of every text file."};
-const Option kOnDelimiter{
-    .name = "onDelimiter",
-    .default_value = "dirty",
-    .choices = {"dirty", "escape", "space"},
-    .parameters = {"target.onDelimiter"},
-    .help =
-        "What a delimiter or line break inside a value of unquoted text does: makes the row dirty, is "
-        "escaped with a backslash, or becomes a space."};
 
 const Option kQuote{.name = "textQualifier", .default_value = "\"", .help = "The quote character."};
 const Option kUseQuotes{.name = "useTextQualifier",

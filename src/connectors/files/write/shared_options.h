@@ -17,5 +17,8 @@ job::OptionList TextOptions();
 formats::TextSettings ReadTextSettings(const job::Options& options, formats::TextSettings::Style style);
 
 extern const job::Option kOutputDelimiter;
+extern const job::Option kOnDelimiter;
+extern const job::Option kParquetCodec;
+extern const job::Option kParquetUtc;
 
 }  // namespace sluice::files

@@ -1,0 +1,3 @@
+find_package(re2 REQUIRED)
+
+sluice_library(hive sluice_files re2::re2)

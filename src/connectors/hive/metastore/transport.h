@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+namespace sluice::hive {
+
+// A stream of bytes to one server. A lost connection or a timeout is kTransient, and a refused login
+// kBadJob. The messages do not name the server.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  virtual void Write(std::string_view bytes) = 0;
+  // Exactly so many bytes.
+  std::string Read(size_t size);
+
+ protected:
+  // Blocks for the next bytes.
+  virtual std::string Receive() = 0;
+
+ private:
+  std::string received_;
+  size_t taken_ = 0;
+};
+
+// `timeout` bounds each silence of the server.
+std::unique_ptr<Transport> ConnectSocket(const std::string& host, const std::string& port,
+                                         std::chrono::milliseconds timeout, const std::stop_token& stop);
+
+// Thrift's SASL transport with the GSSAPI mechanism and the process's Kerberos login. It takes the
+// strongest protection that the server offers.
+std::unique_ptr<Transport> LogInWithSasl(std::unique_ptr<Transport> socket, const std::string& principal);
+
+}  // namespace sluice::hive

@@ -1,0 +1,151 @@
+#include "connectors/hive/read/hive_reader.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "connectors/hive/read/table_files.h"
+#include "connectors/hive/warehouse.h"
+
+namespace sluice::hive {
+namespace {
+
+using job::Option;
+using enum job::OptionType;
+
+constexpr Logger kLog{"HiveReader"};
+
+const Option kColumn{.name = "column",
+                     .type = kStringList,
+                     .help = "Columns and partition keys; by default all, the keys last."};
+const Option kPartition{.name = "partition",
+                        .type = kStringMap,
+                        .help = "Reads only the partitions whose keys have these values."};
+const Option kWhere{.name = "where", .help = "A SQL condition on partition keys: `dt >= '2030-01-01'`."};
+const Option kPadding{.name = "missingFieldsAsNull",
+                      .type = kBool,
+                      .help = "A line of text with too few fields gets NULLs, as in Hive, and is not dirty."};
+const Option kSparkRules{
+    .name = "convertMetastoreParquet",
+    .type = kBool,
+    .default_value = "true",
+    .parameters = {"ndi.spark.spark-conf.spark.sql.hive.convertMetastoreParquet"},
+    .help =
+        "True takes every Parquet timestamp for an instant, as Spark does; false only those of parquet-mr, "
+        "as Hive does."};
+
+class HiveSource final : public Source {
+ public:
+  HiveSource(job::Options options, const Context& context)
+      : options_(std::move(options)), context_(context) {}
+
+  ReadPlan Plan() override {
+    const Warehouse warehouse(options_, context_);
+    const Table table = warehouse.OpenTable();
+    TableFiles scan(
+        table, options_.Strings(kColumn),
+        {.int96 = options_.Bool(kSparkRules) ? formats::Int96::kInstant : formats::Int96::kByWriter,
+         .pads_short_lines = options_.Bool(kPadding)});
+    const std::vector<std::string> names = ChoosePartitions(warehouse, table);
+
+    std::optional<Location> first;
+    const auto add = [&](const Layout& layout, const KeyValues& values, const std::string& what) {
+      if (!first) storage_ = warehouse.OpenStorage(first.emplace(layout.location));
+      if (layout.location.file_system != first->file_system) {
+        Throw(ErrorKind::kBadJob,
+              "{} is at {}, and another at {}. One job reads one file system: use `where`", what,
+              layout.location.Url(), first->Url());
+      }
+      scan.Add(*storage_, layout, values, what);
+    };
+    if (table.keys.empty()) add(table.layout, {}, table.FullName());
+    size_t found = 0;
+    warehouse.metastore()->VisitPartitions(table, names, [&](std::vector<Partition>& partitions) {
+      std::ranges::sort(partitions, {}, &Partition::name);
+      for (const Partition& partition : partitions) {
+        add(partition.layout, ValuesOf(partition.name, warehouse),
+            fmt::format("the partition {} of {}", partition.name, table.FullName()));
+      }
+      found += partitions.size();
+    });
+    if (found != names.size()) {
+      Throw(ErrorKind::kTransient, "partitions of {} were dropped while they were listed", table.FullName());
+    }
+    if (!storage_) storage_ = warehouse.OpenStorage(table.layout.location);
+
+    files::FileSourceSpec spec = scan.Finish();
+    spec.open_storage = [this] { return std::move(storage_); };
+    files_ = files::MakeFileSource(std::move(spec), context_);
+    return files_->Plan();
+  }
+
+  std::unique_ptr<Reader> OpenReader(const Split& split, BatchSize size, std::stop_token stop) override {
+    return files_->OpenReader(split, size, std::move(stop));
+  }
+
+ private:
+  static KeyValues ValuesOf(const std::string& name, const Warehouse& warehouse) {
+    KeyValues values;
+    for (std::string& value : PartitionValues(name)) {
+      values.push_back(value == warehouse.NullPartition() ? std::nullopt : std::optional(std::move(value)));
+    }
+    return values;
+  }
+
+  std::vector<PartitionFilter> ReadFilters(const Table& table) const {
+    std::vector<PartitionFilter> filters;
+    const Option* reading = &kPartition;
+    try {
+      for (const auto& [key, value] : options_.StringMap(kPartition))
+        filters.push_back(KeyEquals(key, value, table.keys));
+      reading = &kWhere;
+      const std::string where = options_.String(kWhere);
+      if (!Trim(where).empty()) filters.push_back(ParsePartitionFilter(where, table.keys));
+    } catch (const Error& error) {
+      options_.Fail(*reading, error.what());
+    }
+    return filters;
+  }
+
+  std::vector<std::string> ChoosePartitions(const Warehouse& warehouse, const Table& table) const {
+    const auto filters = ReadFilters(table);
+    if (table.keys.empty()) return {};
+    std::vector<std::string> names = warehouse.metastore()->PartitionNames(table);
+    std::ranges::sort(names);
+    const std::string last = names.empty() ? "it has none" : "its last is " + names.back();
+    const size_t all = names.size();
+    std::erase_if(names, [&](const std::string& name) {
+      KeyValues values = ValuesOf(name, warehouse);
+      values.resize(table.keys.size());
+      return !std::ranges::all_of(filters, [&](const PartitionFilter& filter) { return filter(values); });
+    });
+    if (names.empty() && !filters.empty()) {
+      Throw(ErrorKind::kBadJob,
+            "no partition of {} matches, so the job that writes it may not have finished ({})",
+            table.FullName(), last);
+    }
+    kLog.Info("reading {} of the {} partitions of {}", names.size(), all, table.FullName());
+    return names;
+  }
+
+  const job::Options options_;
+  const Context& context_;
+  std::unique_ptr<storage::Storage> storage_;  // Until the file source takes it.
+  std::unique_ptr<Source> files_;
+};
+
+}  // namespace
+
+Plugin<Source> HiveReader() {
+  job::OptionList options = TableOptions();
+  options.append_range(job::OptionList{&kColumn, &kPartition, &kWhere, &kPadding, &kSparkRules});
+  return {.name = "hivereader",
+          .help = "Reads a Hive table by its name, or some of its partitions.",
+          .options = std::move(options),
+          .make = [](const job::Options& given, const Context& context) {
+            return std::make_unique<HiveSource>(given, context);
+          }};
+}
+
+}  // namespace sluice::hive

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "contract/plugin.h"
+
+namespace sluice::hive {
+
+Plugin<Source> HiveReader();
+
+}  // namespace sluice::hive

@@ -1,0 +1,158 @@
+#include "connectors/hive/read/table_files.h"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace sluice::hive {
+namespace {
+
+using formats::FileType;
+using formats::ReadCodec;
+using Kind = FileFormat::Kind;
+
+bool IsNested(const Column& column) { return column.type.contains('<'); }
+
+// As Hadoop chooses it.
+ReadCodec CodecOf(std::string_view path) {
+  constexpr std::array<std::pair<std::string_view, ReadCodec>, 8> kExtensions = {{
+      {".gz", ReadCodec::kGzip},
+      {".bz2", ReadCodec::kBzip2},
+      {".deflate", ReadCodec::kDeflate},
+      {".zst", ReadCodec::kZstd},
+      {".snappy", ReadCodec::kHadoopSnappy},
+      {".lz4", ReadCodec::kHadoopLz4},
+      {".lzo", ReadCodec::kLzop},
+      {".lzo_deflate", ReadCodec::kHadoopLzo},
+  }};
+  for (const auto& [extension, codec] : kExtensions) {
+    if (path.ends_with(extension)) return codec;
+  }
+  return ReadCodec::kNone;
+}
+
+FileType TypeOf(Kind kind) {
+  if (kind == Kind::kText) return FileType::kText;
+  if (kind == Kind::kOrc) return FileType::kOrc;
+  if (kind == Kind::kParquet) return FileType::kParquet;
+  return kind == Kind::kSequence ? FileType::kSequence : FileType::kRc;
+}
+
+// Hive on Tez leaves the files of a UNION in subdirectories.
+void ListFiles(const files::Directory& directory, std::vector<files::SourceFile>& found) {
+  for (const files::Entry& entry : VisibleEntries(directory)) {
+    if (entry.is_directory) {
+      ListFiles(directory.Child(entry.name), found);
+    } else if (entry.size > 0) {
+      found.push_back({.path = directory.PathOf(entry.name), .size = entry.size});
+    }
+  }
+}
+
+}  // namespace
+
+TableFiles::TableFiles(const Table& table, std::vector<std::string> columns, Settings settings)
+    : table_(table), settings_(settings) {
+  std::vector<Column> all = table.layout.columns;
+  all.append_range(table.keys);
+  if (columns.empty()) columns = {"*"};
+  for (const std::string& name : columns) {
+    if (name == "*") {
+      columns_.append_range(all);
+    } else if (const int found = FindColumn(all, name); found >= 0) {
+      columns_.push_back(all[found]);
+    } else {
+      Throw(ErrorKind::kBadJob, "{} has no column {}. Its columns: {}", table.FullName(), Excerpt(name),
+            ColumnNames(all));
+    }
+  }
+  for (const Column& column : columns_) {
+    spec_.types.push_back(IsNested(column) ? arrow::utf8() : TargetOf(table, column).type);
+  }
+}
+
+void TableFiles::Add(storage::Storage& storage, const Layout& layout, const KeyValues& values,
+                     const std::string& what) {
+  const FileFormat format = FormatOf(table_, layout, what);
+  const files::Directory directory(storage, layout.location.path);
+  std::vector<files::SourceFile> found;
+  ListFiles(directory, found);
+  if (found.empty() && !directory.Exists()) {
+    Throw(ErrorKind::kBadJob, "{} is at {}, which does not exist. Restore its files, or leave it out", what,
+          layout.location.Url());
+  }
+  files::RefuseTransactional(storage, found);
+  for (files::SourceFile& file : found) {
+    file.format =
+        FormatIndex(format, layout, format.kind == Kind::kText ? CodecOf(file.path) : ReadCodec::kNone, what);
+    for (const Column& column : columns_) {
+      if (const int key = FindColumn(table_.keys, column.name); key >= 0)
+        file.partition_values.push_back(values[key]);
+    }
+    files_.push_back(std::move(file));
+  }
+}
+
+files::FileSourceSpec TableFiles::Finish() {
+  if (files_.empty()) {
+    FormatIndex(FormatOf(table_, table_.layout, table_.FullName()), table_.layout, ReadCodec::kNone,
+                table_.FullName());
+  }
+  spec_.list_files = [files = std::move(files_)](storage::Storage&) { return files; };
+  spec_.small_files_at_once = 4;
+  return std::move(spec_);
+}
+
+int TableFiles::FormatIndex(const FileFormat& format, const Layout& layout, ReadCodec codec,
+                            const std::string& what) {
+  const auto [found, is_new] = indexes_.try_emplace({format, layout.columns, codec}, spec_.formats.size());
+  if (is_new) spec_.formats.emplace_back(MakeFormat(format, layout, what)).layout.codec = codec;
+  return found->second;
+}
+
+formats::ReadFormat TableFiles::MakeFormat(const FileFormat& format, const Layout& layout,
+                                           const std::string& what) const {
+  const auto charset = convert::Charset::Find(format.encoding);
+  if (!charset) Throw(ErrorKind::kBadJob, "{} has the unknown encoding {}", what, Excerpt(format.encoding));
+  formats::ReadFormat read{.type = TypeOf(format.kind),
+                           .layout = {.charset = *charset,
+                                      .dialect = formats::Dialect::Hive(std::string(1, format.delimiter)),
+                                      .skip_lines = format.header_lines,
+                                      .null_marker = format.null_marker,
+                                      .pads_short_lines = settings_.pads_short_lines},
+                           .int96 = settings_.int96,
+                           .match_by_name = format.is_columnar()};
+  read.layout.dialect.backslash_escapes = format.escapes;
+  for (const Column& column : table_.layout.columns) {
+    if (format.kind == Kind::kOrc) read.declared_names.push_back(column.name);
+  }
+  for (const Column& column : layout.columns) {
+    if (format.kind != Kind::kRcBinary) break;
+    read.binary_rc_types.push_back(IsNested(column) ? nullptr : TargetOf(table_, column).type);
+  }
+
+  for (const Column& column : columns_) {
+    formats::TextColumn& wanted = read.layout.columns.emplace_back(column.name);
+    const int field = FindColumn(table_.layout.columns, column.name);
+    wanted.is_partition = field < 0;
+    // A partition that is older than the column has NULL there.
+    wanted.constant = format.null_marker;
+    if (field < 0 || (field >= std::ssize(layout.columns) && !format.is_columnar())) continue;
+    wanted.field = field;
+    const bool is_unreadable =
+        IsNested(column) || column.type == (format.kind == Kind::kRcBinary ? "timestamp" : "binary");
+    if (!format.is_columnar() && is_unreadable) {
+      Throw(ErrorKind::kBadJob,
+            "column {} of {} is {}, which Sluice cannot read from this format. Leave it "
+            "out of `column`",
+            column.name, what, ToUpper(column.type));
+    }
+  }
+  return read;
+}
+
+}  // namespace sluice::hive
