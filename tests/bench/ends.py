@@ -100,7 +100,10 @@ class FromHdfsText(FromText):
     def reader(self, lab, table):
         local = lab.as_text(table) if self.files == 1 else lab.as_small_files(table, self.files)
         self.folder = f"/{local.name}"
-        run(lab.hdfs.shell_command("-put", "-f", "-d", "-t", "8", "-q", str(self.files), str(local), "/"))
+        # By default the client sleeps for 400 ms when a file's close overtakes the DataNode's report.
+        retry = "-Ddfs.client.block.write.locateFollowingBlock"
+        patience = [f"{retry}.initial.delay.ms=2", f"{retry}.retries=15"]
+        run(lab.hdfs.shell_command(*patience, "-put", "-f", "-d", "-t", "4", str(local), "/"))
         return hdfs_reader(table, "text", self.folder, lab.hdfs.url, **self.layout)
 
     def tool(self, lab, table):
