@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fault_point.h"
+#include "base/sleep.h"
 #include "base/stopwatch.h"
 #include "engine/read_ahead.h"
 

@@ -4,10 +4,10 @@
 #include <arrow/record_batch.h>
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
 
+#include "base/escapes.h"
 #include "base/text.h"
 #include "convert/convert.h"
 #include "engine/rows.h"
@@ -86,10 +86,6 @@ void AttachSource(std::vector<DirtyRow>& rows, const Batch& batch, std::string_v
     }
   }
   for (DirtyRow& row : rows) row.values += '}';
-}
-
-std::string JsonString(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 }  // namespace sluice::engine

@@ -31,7 +31,4 @@ struct DirtyRow {
 void AttachSource(std::vector<DirtyRow>& rows, const Batch& batch, std::string_view split,
                   int64_t rows_before);
 
-// A JSON string. Bytes that are not UTF-8 become U+FFFD, so it is for messages and valid text only.
-std::string JsonString(std::string_view text);
-
 }  // namespace sluice::engine

@@ -4,6 +4,7 @@
 #include <functional>
 #include <ranges>
 
+#include "base/escapes.h"
 #include "base/log.h"
 #include "base/secrets.h"
 

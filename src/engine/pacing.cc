@@ -1,9 +1,9 @@
 #include "engine/pacing.h"
 
 #include <algorithm>
-#include <condition_variable>
 
 #include "base/log.h"
+#include "base/sleep.h"
 
 namespace sluice::engine {
 namespace {
@@ -25,13 +25,6 @@ Clock::time_point Throttle::Book(int64_t amount) {
   return booked_until_;
 }
 
-void SleepUntil(Clock::time_point time, const std::stop_token& stop) {
-  if (time <= Clock::now()) return;
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_until(lock, stop, time, [] { return false; });
-}
-
 void PauseOrGiveUp(const Error& error, std::string_view what, int number, const job::Settings& settings,
                    const std::stop_token& stop) {
   if (error.kind() != ErrorKind::kTransient || stop.stop_requested()) throw error;
@@ -42,7 +35,7 @@ void PauseOrGiveUp(const Error& error, std::string_view what, int number, const 
   const std::chrono::milliseconds pause(settings.retry_pause_ms << std::min(number - 1, kMaxDoublings));
   kLog.Warn("Attempt {} of {} at {} failed; trying again in {} ms: {}", number, settings.max_attempts, what,
             pause.count(), error.what());
-  SleepUntil(Clock::now() + pause, stop);
+  SleepFor(pause, stop);
 }
 
 }  // namespace sluice::engine

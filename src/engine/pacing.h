@@ -24,9 +24,6 @@ class Throttle {
   std::chrono::steady_clock::time_point booked_until_ = std::chrono::steady_clock::now();
 };
 
-// Returns early once `stop` fires.
-void SleepUntil(std::chrono::steady_clock::time_point time, const std::stop_token& stop);
-
 // After attempt `number` at `what` has failed with `error`: waits before the next one, or throws if
 // there is to be none, because the fault is not a passing one or has outlasted the attempts.
 void PauseOrGiveUp(const Error& error, std::string_view what, int number, const job::Settings& settings,

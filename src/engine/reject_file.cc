@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/escapes.h"
 #include "base/secrets.h"
 
 namespace sluice::engine {

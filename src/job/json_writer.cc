@@ -1,25 +1,9 @@
 #include "job/json_writer.h"
 
-#include <fmt/format.h>
+#include "base/escapes.h"
 
 namespace sluice::job {
 namespace {
-
-void WriteString(std::string_view text, std::string& out) {
-  constexpr std::string_view kEscaped = "\"\\\n\r\t";
-  constexpr std::string_view kLetters = "\"\\nrt";
-  out += '"';
-  for (const char c : text) {
-    if (const size_t at = kEscaped.find(c); at != std::string_view::npos) {
-      out += {'\\', kLetters[at]};
-    } else if (static_cast<unsigned char>(c) < ' ') {
-      out += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      out += c;
-    }
-  }
-  out += '"';
-}
 
 void Write(const Node& node, int indent, int depth, std::string& out) {
   switch (node.kind) {
@@ -31,7 +15,7 @@ void Write(const Node& node, int indent, int depth, std::string& out) {
       out += node.text;
       return;
     case Node::Kind::kString:
-      WriteString(node.text, out);
+      out += JsonString(node.text);
       return;
     case Node::Kind::kList:
     case Node::Kind::kObject:
@@ -46,7 +30,7 @@ void Write(const Node& node, int indent, int depth, std::string& out) {
     if (&child != &node.children.front()) out += ',';
     new_line(depth + 1);
     if (is_object) {
-      WriteString(child.key, out);
+      out += JsonString(child.key);
       out += indent > 0 ? ": " : ":";
     }
     Write(child, indent, depth + 1, out);

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <mutex>
 #include <set>
 #include <string>
 
 #include "base/error.h"
+#include "base/escapes.h"
 #include "base/secrets.h"
 #include "base/text.h"
 
@@ -51,21 +51,8 @@ bool IsUrl(const Node& node) {
 }
 
 void HideUrlPart(std::string_view part) {
-  std::string decoded;
-  for (size_t i = 0; i < part.size(); ++i) {
-    unsigned char byte = part[i];
-    const char* digits = part.data() + i + 1;
-    if (byte == '%' && i + 2 < part.size()) {
-      unsigned char escaped = 0;
-      if (std::from_chars(digits, digits + 2, escaped, 16).ptr == digits + 2) {
-        byte = escaped;
-        i += 2;
-      }
-    }
-    decoded += static_cast<char>(byte);
-  }
   HideSecret(part);
-  HideSecret(decoded);
+  HideSecret(PercentDecode(part));
 }
 
 // "user:password@host"

@@ -7,14 +7,13 @@
 
 #include <cerrno>
 #include <chrono>
-#include <condition_variable>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
-#include <mutex>
 
 #include "base/column_builder.h"
 #include "base/error.h"
+#include "base/sleep.h"
 
 namespace sluice::stream {
 namespace {
@@ -79,7 +78,7 @@ class StreamWriter : public Writer {
   std::vector<Reject> Write(const Encoded& batch) override {
     const int64_t before = std::exchange(rows_, rows_ + batch.rows->num_rows());
     const int64_t mark = output_.rows_before_pause;
-    if (mark > 0 && before <= mark && mark < rows_) Pause();
+    if (mark > 0 && before <= mark && mark < rows_) SleepFor(output_.pause, stop_);
     if (output_.stream == nullptr) return {};
 
     // One call holds the stream's lock, so that other writers and the log never cut into a line.
@@ -94,12 +93,6 @@ class StreamWriter : public Writer {
   Receipt Finish() override { return "{}"; }
 
  private:
-  void Pause() const {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, stop_, output_.pause, [] { return false; });
-  }
-
   const Output& output_;
   std::stop_token stop_;
   int64_t rows_ = 0;
