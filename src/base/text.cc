@@ -8,6 +8,8 @@
 #include <numeric>
 #include <random>
 
+#include "base/secrets.h"
+
 namespace sluice {
 namespace {
 
@@ -81,8 +83,12 @@ std::optional<int64_t> ParseInteger(std::string_view text) {
 std::string Excerpt(std::string_view value, size_t limit) {
   // fmt's debug form escapes control characters and bytes that are not UTF-8.
   if (value.size() <= limit) return fmt::format("{:?}", value);
-  while (limit > 0 && (static_cast<unsigned char>(value[limit]) & 0xC0) == 0x80) --limit;
-  return fmt::format("{:?}... ({} bytes)", value.substr(0, limit), value.size());
+  // Masked before the cut: nothing could tell the first half of a secret afterwards.
+  constexpr size_t kLongestSecret = 8 * 1024;
+  const std::string masked = MaskSecrets(value.substr(0, limit + kLongestSecret));
+  limit = std::min(limit, masked.size());
+  while (limit > 0 && (static_cast<unsigned char>(masked[limit]) & 0xC0) == 0x80) --limit;
+  return fmt::format("{:?}... ({} bytes)", masked.substr(0, limit), value.size());
 }
 
 std::optional<std::string_view> NearestWord(std::string_view word,

@@ -6,7 +6,6 @@
 #include <optional>
 #include <vector>
 
-#include "base/secrets.h"
 #include "base/text.h"
 #include "job/diagnostics.h"
 #include "job/masking.h"
@@ -21,7 +20,7 @@ bool IsContainer(const Node& node) { return node.kind == Kind::kList || node.kin
 bool IsBlank(const Node& node) { return node.kind == Kind::kString && Trim(node.text).empty(); }
 
 [[noreturn]] void FailExpected(const Node& value, const std::string& path, std::string_view expected) {
-  std::string found = Excerpt(MaskSecrets(value.text));
+  std::string found = Excerpt(value.text);
   if (value.kind == Kind::kNull) found = "null";
   if (IsContainer(value)) found = value.kind == Kind::kList ? "a list" : "an object";
   FailAt(value.place, path, fmt::format("expected {}, found {}", expected, found));

@@ -64,3 +64,9 @@ def test_a_password_that_is_a_number_leaves_the_counts_alone(sluice):
     run = sluice.run(dirty, datax=True).expect(0, "Total 1 records", "Error 1 records")
     assert [line.split()[-1] for line in run.output.splitlines() if line.startswith("读")] == ["1", "1"]
     assert json.loads(run.output.split("脏数据: \n")[1].splitlines()[0])["record"]
+
+
+def test_p69_a_value_that_is_cut_short_shows_no_part_of_a_secret(sluice):
+    url = f"ftp://{'u' * 60}:{MARKER}-and-a-long-tail@host/"
+    writer = plugin("txtfilewriter", path=url, fileName="t", writeMode="append")
+    assert_hidden(sluice.run(job(constants("x"), writer)).expect(2, "not a URL"))
