@@ -33,6 +33,7 @@ struct World {
   WritePlan write;
   std::function<std::string(int64_t)> spell = [](int64_t id) { return std::to_string(id); };
   std::function<void(int, int, const std::stop_token&)> before_fetch = [](int, int, const auto&) {};
+  std::function<void()> before_plan = [] {};
   std::function<void()> before_write = [] {};
   std::function<bool(int64_t)> refuses = [](int64_t) { return false; };
 
@@ -71,6 +72,7 @@ struct NumberSource : Source {
 
   ReadPlan Plan() override {
     ++world.plans;
+    world.before_plan();
     ReadPlan plan{.schema = arrow::schema({arrow::field("id", arrow::utf8())}), .retry = world.source_retry};
     for (int i = 0; i < world.splits; ++i)
       plan.splits.push_back({.label = "numbers", .data = std::to_string(i)});
@@ -248,6 +250,23 @@ TEST_F(EngineTest, InvitesNoRetryThatWouldDoubleRows) {
   EXPECT_EQ(report.retries, 0);
   EXPECT_EQ(report.progress.counts.rows_written, 20);
   EXPECT_TRUE(report.transfers.at(0).outcome.contains("a second time"));
+}
+
+TEST_F(EngineTest, OwnsUpToRowsThatAnEarlierAttemptLeft) {
+  world.write = {.atomic = false, .retry = RetryScope::kJob};
+  for (const ErrorKind kind : {ErrorKind::kTransient, ErrorKind::kBadJob}) {
+    world.plans = 0;
+    world.before_write = [writes = 0]() mutable {
+      if (++writes == 3) Throw(ErrorKind::kTransient, "connection lost");
+    };
+    world.before_plan = [&] {
+      if (world.plans > 1) Throw(kind, "cannot log in");
+    };
+    const Report report = RunJob();
+    EXPECT_EQ(ExitCode(report.error), kind == ErrorKind::kTransient ? 75 : 1);
+    EXPECT_EQ(report.transfers.at(0).outcome,
+              "the 20 rows written before the failure stay; running the job again is safe");
+  }
 }
 
 TEST_F(EngineTest, AFailureStopsAChannelThatIsBlocked) {

@@ -72,14 +72,15 @@ void Transfer::Run(const std::function<void(const Progress&)>& on_progress) {
       const Error error = CurrentError();
       Abort();
       // Exit codes 2 and 75 promise that nothing was touched, and that a retry is safe.
-      const bool retry_would_double = began_writing_ && write_->retry == RetryScope::kNever;
       if ((error.kind() == ErrorKind::kBadJob && left_rows_behind()) ||
-          (error.kind() == ErrorKind::kTransient && retry_would_double)) {
+          (error.kind() == ErrorKind::kTransient && retry_would_double())) {
         throw Error(ErrorKind::kFatal, error.what());
       }
       if (splits_were_retried_) throw;
       PauseOrGiveUp(error, "the job", number, settings_, {});
     }
+    if (left_rows_behind())
+      rows_left_earlier_ = std::max(rows_left_earlier_.value_or(0), ledger_.counts().rows_written);
     ledger_.WithdrawAll();
     ++retries_;
     Connect();
@@ -207,7 +208,9 @@ void Transfer::Abort() {
   sink_.reset();
 }
 
-bool Transfer::left_rows_behind() const { return began_writing_ && !write_->atomic; }
+bool Transfer::left_rows_behind() const { return rows_left_earlier_ || (began_writing_ && !write_->atomic); }
+
+bool Transfer::retry_would_double() const { return began_writing_ && write_->retry == RetryScope::kNever; }
 
 Progress Transfer::progress() const {
   Progress progress = pace_.progress;
@@ -224,9 +227,10 @@ void Transfer::AddTo(Report& report) const {
   TransferReport& transfer = report.transfers.emplace_back(report_);
   transfer.committed = stage_ == Stage::kCommitted;
   if (!transfer.committed && left_rows_behind()) {
-    transfer.outcome = fmt::format(
-        "the {} rows written before the failure stay; running the job again {}", counts.rows_written,
-        write_->retry == RetryScope::kNever ? "writes them a second time" : "is safe");
+    counts.rows_written = std::max(counts.rows_written, rows_left_earlier_.value_or(0));
+    transfer.outcome =
+        fmt::format("the {} rows written before the failure stay; running the job again {}",
+                    counts.rows_written, retry_would_double() ? "writes them a second time" : "is safe");
   } else if (!transfer.committed) {
     counts.rows_written = 0;
     transfer.outcome = stage_ == Stage::kChecking     ? "untouched"

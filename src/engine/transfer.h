@@ -34,6 +34,7 @@ class Transfer {
   void Publish(const std::vector<Receipt>& receipts, const RowPath& path);
   void Abort();
   bool left_rows_behind() const;
+  bool retry_would_double() const;
   Progress progress() const;
 
   const job::Settings& settings_;
@@ -57,6 +58,8 @@ class Transfer {
   Pace pace_;
   TransferReport report_;
   int retries_ = 0;
+  // Set once an attempt that was given up has left rows in a target that commits as it goes.
+  std::optional<int64_t> rows_left_earlier_;
 };
 
 }  // namespace sluice::engine
