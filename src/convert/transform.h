@@ -26,6 +26,9 @@ class Transformer {
   // Throws kBadJob if the column is past the row or an argument does not suit its type.
   virtual std::shared_ptr<arrow::Schema> OutputSchema(const std::shared_ptr<arrow::Schema>& input) const = 0;
   virtual Transformed Apply(const std::shared_ptr<arrow::RecordBatch>& rows) const = 0;
+
+  // About the most by which it makes a row larger.
+  virtual int64_t added_bytes() const { return 0; }
 };
 
 // Throws kBadJob for an unknown name or wrong arguments.

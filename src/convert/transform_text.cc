@@ -28,10 +28,11 @@ constexpr Problem kHalfACharacter = "would be cut in the middle of a character";
 template <typename Edit>
 class TextTransformer : public Transformer {
  public:
-  TextTransformer(const TransformerCall& call, NullInput nulls, Edit edit)
+  TextTransformer(const TransformerCall& call, NullInput nulls, int64_t added_bytes, Edit edit)
       : call_(call),
         to_text_({.type = arrow::utf8(), .type_name = call.name}, call.column, call.conventions),
         nulls_(nulls),
+        added_bytes_(added_bytes),
         edit_(std::move(edit)) {}
 
   std::shared_ptr<arrow::Schema> OutputSchema(const std::shared_ptr<arrow::Schema>& input) const override {
@@ -61,6 +62,8 @@ class TextTransformer : public Transformer {
             .rejects = std::move(findings.rejects)};
   }
 
+  int64_t added_bytes() const override { return added_bytes_; }
+
  private:
   std::shared_ptr<arrow::Field> TextField(const arrow::Schema& schema) const {
     return arrow::field(schema.field(call_.column)->name(), arrow::utf8());
@@ -69,12 +72,14 @@ class TextTransformer : public Transformer {
   TransformerCall call_;
   ColumnConverter to_text_;
   NullInput nulls_;
+  int64_t added_bytes_;
   Edit edit_;
 };
 
 template <typename Edit>
-std::unique_ptr<Transformer> Editing(const TransformerCall& call, NullInput nulls, Edit edit) {
-  return std::make_unique<TextTransformer<Edit>>(call, nulls, std::move(edit));
+std::unique_ptr<Transformer> Editing(const TransformerCall& call, NullInput nulls, int64_t added_bytes,
+                                     Edit edit) {
+  return std::make_unique<TextTransformer<Edit>>(call, nulls, added_bytes, std::move(edit));
 }
 
 struct Prefix {
@@ -124,18 +129,19 @@ bool ChoiceArgument(const TransformerCall& call, int index, std::string_view fir
 std::unique_ptr<Transformer> MakeSubstr(const TransformerCall& call) {
   const int64_t start = CountArgument(call, 0, "start");
   const int64_t length = CountArgument(call, 1, "length");
-  return Editing(call, NullInput::kStaysNull, [=](std::string_view value, ByteBuffer& out) {
-    std::string_view span;
-    const Problem problem = FindSpan(value, start, length, span);
-    if (problem.empty()) out.Append(span);
-    return problem;
-  });
+  return Editing(call, NullInput::kStaysNull, /*added_bytes=*/0,
+                 [=](std::string_view value, ByteBuffer& out) {
+                   std::string_view span;
+                   const Problem problem = FindSpan(value, start, length, span);
+                   if (problem.empty()) out.Append(span);
+                   return problem;
+                 });
 }
 
 std::unique_ptr<Transformer> MakeReplace(const TransformerCall& call) {
   const int64_t start = CountArgument(call, 0, "start");
   const int64_t length = CountArgument(call, 1, "length");
-  return Editing(call, NullInput::kStaysNull,
+  return Editing(call, NullInput::kStaysNull, std::ssize(call.arguments[2]),
                  [=, text = call.arguments[2]](std::string_view value, ByteBuffer& out) {
                    std::string_view span;
                    const Problem problem = FindSpan(value, start, length, span);
@@ -156,14 +162,15 @@ std::unique_ptr<Transformer> MakePad(const TransformerCall& call) {
   std::string padding;
   for (int64_t missing = length; missing > 0; missing = FirstUnits(pad, missing).missing) padding += pad;
 
-  return Editing(call, NullInput::kIsEmpty, [=](std::string_view value, ByteBuffer& out) {
-    const Prefix kept = FirstUnits(value, length);
-    const Prefix added = FirstUnits(padding, kept.missing);
-    if (added.missing < 0) return kHalfACharacter;
-    out.Append(left ? added.text : kept.text);
-    out.Append(left ? kept.text : added.text);
-    return Problem();
-  });
+  return Editing(call, NullInput::kIsEmpty, std::ssize(padding),
+                 [=](std::string_view value, ByteBuffer& out) {
+                   const Prefix kept = FirstUnits(value, length);
+                   const Prefix added = FirstUnits(padding, kept.missing);
+                   if (added.missing < 0) return kHalfACharacter;
+                   out.Append(left ? added.text : kept.text);
+                   out.Append(left ? kept.text : added.text);
+                   return Problem();
+                 });
 }
 
 std::unique_ptr<Transformer> MakeDigest(const TransformerCall& call) {
@@ -185,15 +192,17 @@ std::unique_ptr<Transformer> MakeDigest(const TransformerCall& call) {
   if (!algorithm) call.Fail("this host's OpenSSL does not offer that digest");
   const std::string_view hex = upper ? "0123456789ABCDEF" : "0123456789abcdef";
 
-  return Editing(call, NullInput::kIsEmpty, [=](std::string_view value, ByteBuffer& out) {
-    std::array<unsigned char, EVP_MAX_MD_SIZE> digest;
-    unsigned size = 0;
-    if (EVP_Digest(value.data(), value.size(), digest.data(), &size, algorithm.get(), nullptr) != 1) {
-      Throw(ErrorKind::kFatal, "dx_digest: OpenSSL could not compute the digest");
-    }
-    for (unsigned i = 0; i < size; ++i) out.AppendValue(std::array{hex[digest[i] >> 4], hex[digest[i] & 15]});
-    return Problem();
-  });
+  return Editing(
+      call, NullInput::kIsEmpty, /*added_bytes=*/md5 ? 32 : 40, [=](std::string_view value, ByteBuffer& out) {
+        std::array<unsigned char, EVP_MAX_MD_SIZE> digest;
+        unsigned size = 0;
+        if (EVP_Digest(value.data(), value.size(), digest.data(), &size, algorithm.get(), nullptr) != 1) {
+          Throw(ErrorKind::kFatal, "dx_digest: OpenSSL could not compute the digest");
+        }
+        for (unsigned i = 0; i < size; ++i)
+          out.AppendValue(std::array{hex[digest[i] >> 4], hex[digest[i] & 15]});
+        return Problem();
+      });
 }
 
 }  // namespace sluice::convert

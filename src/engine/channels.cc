@@ -19,6 +19,8 @@ constexpr BatchSize kLargestBatch{.rows = 32 * 1024, .bytes = 1 << 20};
 constexpr int64_t kMinBatchesAhead = 4;
 // A batch is held as read, as converted and as encoded.
 constexpr int64_t kCopiesOfABatch = 3;
+// Readers count bytes as fetched, where a NULL is nearly free. In columns they may grow by this factor.
+constexpr int64_t kMaxGrowth = 2;
 // Under a speed limit, rows move in steps of this fraction of a second.
 constexpr int64_t kStepsPerSecond = 10;
 
@@ -26,15 +28,20 @@ int64_t UnderLimit(int64_t size, const job::RateLimit& limit) {
   return limit.per_second > 0 ? std::clamp<int64_t>(limit.per_second / kStepsPerSecond, 1, size) : size;
 }
 
+BatchSize ChooseBatchSize(const Channels::Setup& setup, int64_t read_ahead_bytes) {
+  const int64_t bytes = std::clamp<int64_t>(read_ahead_bytes / kMinBatchesAhead, 1,
+                                            std::max(kLargestBatch.bytes, setup.batch_bytes));
+  const int64_t rows =
+      std::clamp<int64_t>(bytes * kMaxGrowth / setup.path.least_row_bytes(), 1, kLargestBatch.rows);
+  return {.rows = UnderLimit(rows, setup.settings.records), .bytes = UnderLimit(bytes, setup.settings.bytes)};
+}
+
 }  // namespace
 
 Channels::Channels(const Setup& setup)
     : setup_(setup),
       read_ahead_bytes_(setup.memory_bytes / setup.count / kCopiesOfABatch),
-      batch_size_{.rows = UnderLimit(kLargestBatch.rows, setup.settings.records),
-                  .bytes = UnderLimit(std::clamp<int64_t>(read_ahead_bytes_ / kMinBatchesAhead, 1,
-                                                          std::max(kLargestBatch.bytes, setup.batch_bytes)),
-                                      setup.settings.bytes)},
+      batch_size_(ChooseBatchSize(setup, read_ahead_bytes_)),
       row_throttle_(setup.settings.records.per_second),
       byte_throttle_(setup.settings.bytes.per_second),
       receipts_(setup.splits.size()) {}
@@ -91,7 +98,7 @@ Receipt Channels::Move(const Attempt& attempt, Ledger::AttemptId account) {
     ReadAhead batches(
         [&](std::stop_token token) { return setup_.source.OpenReader(split, batch_size_, std::move(token)); },
         [&](Batch batch) { return setup_.path.Process(std::move(batch), *writer); }, setup_.cpu,
-        read_ahead_bytes_, stop);
+        read_ahead_bytes_, batch_size_.bytes, stop);
     for (int64_t rows_before = 0; auto pending = batches.Next();) {
       Waits waits{.for_source = watch.Lap()};
       ReadyBatch batch = pending->get();

@@ -14,10 +14,11 @@ constexpr int64_t kMinBatchBytes = 32 * 1024;
 }  // namespace
 
 ReadAhead::ReadAhead(OpenReader open, Process process, ThreadPool& cpu, int64_t max_bytes,
-                     const std::stop_token& stop)
+                     int64_t batch_bytes, const std::stop_token& stop)
     : process_(std::move(process)),
       cpu_(cpu),
       max_bytes_(max_bytes),
+      least_batch_bytes_(std::max(batch_bytes, kMinBatchBytes)),
       thread_([this, open = std::move(open)](const std::stop_token& own_stop) {
         std::exception_ptr failure;
         try {
@@ -45,7 +46,7 @@ ReadAhead::~ReadAhead() {
 void ReadAhead::Fetch(const OpenReader& open, const std::stop_token& stop) {
   reader_ = open(stop);
   while (auto fetched = reader_->Next()) {
-    const int64_t bytes = std::max(fetched->bytes, kMinBatchBytes);
+    const int64_t bytes = std::max(fetched->bytes, least_batch_bytes_);
     std::unique_lock lock(mutex_);
     has_room_.wait(lock, stop, [&] { return held_bytes_ == 0 || held_bytes_ + bytes <= max_bytes_; });
     if (stop.stop_requested()) break;

@@ -25,8 +25,9 @@ class ReadAhead {
   using OpenReader = std::function<std::unique_ptr<Reader>(std::stop_token)>;
   using Process = std::function<ReadyBatch(Batch)>;
 
-  // Runs ahead by at most `max_bytes` as fetched, or by one batch if that is larger.
-  ReadAhead(OpenReader open, Process process, ThreadPool& cpu, int64_t max_bytes,
+  // Runs ahead by at most `max_bytes` as fetched, or by one batch if that is larger. A batch counts as
+  // at least `batch_bytes`, since one that was small to fetch may be as large as any once it is ready.
+  ReadAhead(OpenReader open, Process process, ThreadPool& cpu, int64_t max_bytes, int64_t batch_bytes,
             const std::stop_token& stop);
   ~ReadAhead();
 
@@ -45,6 +46,7 @@ class ReadAhead {
   const Process process_;
   ThreadPool& cpu_;
   const int64_t max_bytes_;
+  const int64_t least_batch_bytes_;
   std::unique_ptr<Reader> reader_;
 
   std::mutex mutex_;

@@ -87,6 +87,17 @@ RowPath::RowPath(const Transformers& transformers, const arrow::Schema& source,
   }
 }
 
+int64_t RowPath::least_row_bytes() const {
+  constexpr int kOffsetBytes = 4;
+  int64_t bytes = 0;
+  for (size_t i = 0; i < converters_.size(); ++i) {
+    const auto& target = converters_[i].target().type;
+    bytes += std::max({source_types_[i]->byte_width(), target ? target->byte_width() : 0, kOffsetBytes});
+  }
+  for (const auto& transformer : transformers_) bytes += transformer->added_bytes();
+  return std::max<int64_t>(bytes, 1);
+}
+
 ReadyBatch RowPath::Process(Batch batch, const Writer& writer) const {
   ReadyBatch ready;
   Counts& counts = ready.counts;

@@ -33,6 +33,9 @@ class RowPath {
   RowPath(const Transformers& transformers, const arrow::Schema& source,
           const std::vector<convert::TargetColumn>& target, const convert::Conventions& conventions);
 
+  // What a row takes on its way even if the source sends next to nothing for it, as for NULLs.
+  int64_t least_row_bytes() const;
+
   // Thread-safe.
   ReadyBatch Process(Batch batch, const Writer& writer) const;
 
