@@ -74,9 +74,12 @@ void Ledger::CheckNumber() const {
           first_dirty_row_);
   }
   if (limit.records && total_.rows_dirty > *limit.records) {
-    Throw(ErrorKind::kDirtyLimit,
-          "{} of the {} rows read so far are dirty, and errorLimit.record allows {}. The first is {}",
-          total_.rows_dirty, total_.rows_read, *limit.records, first_dirty_row_);
+    Throw(
+        ErrorKind::kDirtyLimit,
+        "{} of the {} rows read so far are dirty, and errorLimit.record allows {}{}. The first is {}",
+        total_.rows_dirty, total_.rows_read, *limit.records,
+        limit.fraction > 0.0 ? " (it holds whatever `percentage` allows; remove it to go by that alone)" : "",
+        first_dirty_row_);
   }
 }
 

@@ -168,6 +168,9 @@ ErrorLimit ReadErrorLimit(const Options& options) {
   if (options.Has(kDirtyRecords)) limit.records = options.Integer(kDirtyRecords);
   if (options.Has(kDirtyFraction)) limit.fraction = options.Number(kDirtyFraction);
   if (limit.fraction > 1.0) options.Fail(kDirtyFraction, "expected a fraction from 0 to 1; 2% is 0.02");
+  if (limit.records == 0 && limit.fraction > 0.0) {
+    options.Warn(kDirtyFraction, "can never apply, because `record` 0 fails the job at the first dirty row");
+  }
   return limit;
 }
 

@@ -49,6 +49,7 @@ THREE_BAD = [(n, "n/a" if n in (7, 500, 1000) else n) for n in range(1, 1001)]
         (None, ["row 7 of", '{"id":"7","amount":"n/a"}', '"errorLimit": {"record": 100}']),
         ({"record": 2}, ["errorLimit.record allows 2"]),
         ({"record": 3, "percentage": 0.0001}, ["errorLimit.percentage allows 0.0001"]),
+        ({"record": 0, "percentage": 0.02}, ["percentage: can never apply", "remove it to go by that alone"]),
         ({"percentage": 0.002}, ["3 of 1000 rows", "errorLimit.percentage allows 0.002"]),
     ],
 )

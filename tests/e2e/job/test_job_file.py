@@ -18,7 +18,7 @@ def test_a_file_that_is_not_strict_json_runs(sluice):
         "writer": {"name": "streamwriter"}
     }]}}"""
     run = sluice.run(
-        text.replace("\n", "\r\n"), "-p", "limit=0", "-p", "rows=1", "-p", 'first={"value":"ROW"}'
+        text.replace("\n", "\r\n"), "-p", "limit=5", "-p", "rows=1", "-p", 'first={"value":"ROW"}'
     )
     assert printed(run) == [["select", "a", "{$gte: 1}"]] * 2
     assert "WARN" not in run.output
