@@ -13,6 +13,11 @@ namespace {
 // Fewer rows than this say nothing about a column as a whole.
 constexpr int64_t kMinRowsForDrift = 3;
 constexpr double kBusyShare = 0.8;
+constexpr double kStarvedShare = 0.5;
+// Explaining and saving a dirty row takes at least as long as moving this many clean ones.
+constexpr int64_t kDirtyRowCost = 10;
+// A shorter run is mostly starting up, and no setting would help it.
+constexpr double kMinSecondsForAdvice = 1;
 
 // "order_id", "`Order_ID`" and "orderId" are one name.
 std::string Bare(std::string_view name) {
@@ -39,6 +44,44 @@ bool IsAboutType(RejectCode code) {
   return code == RejectCode::kNotANumber || code == RejectCode::kNotADate ||
          code == RejectCode::kNotABoolean || code == RejectCode::kOutOfRange ||
          code == RejectCode::kLosesPrecision || code == RejectCode::kTooLong;
+}
+
+std::string CpuAdvice(const Pace& pace) {
+  const Counts& counts = pace.progress.counts;
+  if (counts.rows_dirty * kDirtyRowCost > counts.rows_read) {
+    return "dirty rows cost far more than clean ones: mend their cause first";
+  }
+  const double cores_used = pace.cpu_seconds / pace.progress.seconds;
+  if (cores_used < kStarvedShare * pace.cores) {
+    return fmt::format("it got {:.1f} of {} cores: look for other work on this host, or raise --memory",
+                       cores_used, pace.cores);
+  }
+  return fmt::format("more cores than these {} would help, as would a lighter codec if files are compressed",
+                     pace.cores);
+}
+
+Bottleneck WhileRowsMoved(const Pace& pace, const job::Settings& settings) {
+  const Waits& waits = pace.progress.waits;
+  const Counts& counts = pace.progress.counts;
+  const double longest = std::max({waits.for_source, waits.for_target, waits.for_cpu, waits.for_speed_limit});
+
+  if (waits.for_speed_limit == longest &&
+      (settings.records.per_second > 0 || settings.bytes.per_second > 0)) {
+    const auto seconds_under = [](const job::RateLimit& limit, int64_t amount) {
+      return limit.per_second > 0 ? static_cast<double>(amount) / static_cast<double>(limit.per_second) : 0;
+    };
+    const bool by_rows =
+        seconds_under(settings.records, counts.rows_read) >= seconds_under(settings.bytes, counts.bytes_read);
+    const job::RateLimit& limit = by_rows ? settings.records : settings.bytes;
+    return {"speed limit", fmt::format("{} holds it to {} {} a second: raise or remove that", limit.setting,
+                                       limit.per_second, by_rows ? "rows" : "bytes")};
+  }
+  // A writer that waits for the pool to compress looks like a slow target, but keeps the cores busy.
+  if (waits.for_cpu == longest || pace.cpu_seconds >= kBusyShare * pace.cores * pace.progress.seconds) {
+    return {"cpu", CpuAdvice(pace)};
+  }
+  return waits.for_source == longest ? Bottleneck{"source", pace.source_hint}
+                                     : Bottleneck{"target", pace.target_hint};
 }
 
 }  // namespace
@@ -85,27 +128,21 @@ std::optional<std::string> FindDrift(const ColumnNames& names, const std::vector
 }
 
 Bottleneck FindBottleneck(const Pace& pace, const job::Settings& settings) {
-  const Waits& waits = pace.progress.waits;
-  const Counts& counts = pace.progress.counts;
-  const double longest = std::max({waits.for_source, waits.for_target, waits.for_cpu, waits.for_speed_limit});
-
-  if (waits.for_speed_limit == longest &&
-      (settings.records.per_second > 0 || settings.bytes.per_second > 0)) {
-    const auto seconds_under = [](const job::RateLimit& limit, int64_t amount) {
-      return limit.per_second > 0 ? static_cast<double>(amount) / static_cast<double>(limit.per_second) : 0;
-    };
-    const bool by_rows =
-        seconds_under(settings.records, counts.rows_read) >= seconds_under(settings.bytes, counts.bytes_read);
-    const job::RateLimit& limit = by_rows ? settings.records : settings.bytes;
-    return {"speed limit", fmt::format("{} holds it to {} {} a second: raise or remove that", limit.setting,
-                                       limit.per_second, by_rows ? "rows" : "bytes")};
+  const double longest = std::max({pace.progress.seconds, pace.planning_seconds, pace.publishing_seconds});
+  Bottleneck found;
+  if (longest == pace.progress.seconds) {
+    found = WhileRowsMoved(pace, settings);
+  } else if (longest == pace.planning_seconds) {
+    found = {"source", fmt::format("{:.1f} s passed before the first row, in logging in, describing and "
+                                   "splitting; check the source's load and locks",
+                                   longest)};
+  } else {
+    found = {"target", fmt::format("{:.1f} s went to preparing and publishing, more than to moving rows; "
+                                   "check the target's load and locks, and any preSql or postSql",
+                                   longest)};
   }
-  // A writer that waits for the pool to compress looks like a slow target, but keeps the cores busy.
-  if (waits.for_cpu == longest || pace.cpu_seconds >= kBusyShare * pace.cores * pace.progress.seconds) {
-    return {"cpu", fmt::format("more cores than these {}, or a lighter `compress`, would help", pace.cores)};
-  }
-  return waits.for_source == longest ? Bottleneck{"source", pace.source_hint}
-                                     : Bottleneck{"target", pace.target_hint};
+  if (longest < kMinSecondsForAdvice && found.name != "speed limit") found.advice.clear();
+  return found;
 }
 
 }  // namespace sluice::engine

@@ -30,6 +30,8 @@ struct Bottleneck {
 struct Pace {
   Progress progress;
   double cpu_seconds = 0;
+  double planning_seconds = 0;    // The source's, before any row moves.
+  double publishing_seconds = 0;  // The target's, before and after.
   int cores = 1;
   std::string source_hint;
   std::string target_hint;

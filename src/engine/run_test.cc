@@ -14,6 +14,7 @@
 
 #include "base/column_builder.h"
 #include "base/text.h"
+#include "engine/diagnosis.h"
 
 namespace sluice::engine {
 namespace {
@@ -295,6 +296,26 @@ TEST_F(EngineTest, ReadsAheadOfASlowTargetByBoundedBytes) {
   EXPECT_EQ(ExitCode(RunJob().error), 0);
   EXPECT_GE(most_ahead, 2);
   EXPECT_LE(most_ahead, 5);
+}
+
+TEST(Bottleneck, AdviceFitsWhereTheTimeWent) {
+  const auto find = [](const Pace& pace) {
+    const auto [name, advice] = FindBottleneck(pace, {});
+    return name + ": " + advice;
+  };
+  Pace pace{.progress = {.counts = {.rows_read = 1000}, .waits = {.for_cpu = 9}, .seconds = 10},
+            .cpu_seconds = 39,
+            .cores = 4};
+  EXPECT_TRUE(find(pace).starts_with("cpu: more cores than these 4"));
+  pace.cpu_seconds = 7;
+  EXPECT_TRUE(find(pace).starts_with("cpu: it got 0.7 of 4 cores"));
+  pace.progress.counts.rows_dirty = 500;
+  EXPECT_TRUE(find(pace).starts_with("cpu: dirty rows"));
+  pace.planning_seconds = 30;
+  EXPECT_TRUE(find(pace).starts_with("source: 30.0 s passed before the first row"));
+  pace.publishing_seconds = 60;
+  EXPECT_TRUE(find(pace).starts_with("target: 60.0 s went to preparing and publishing"));
+  EXPECT_EQ(find({.progress = {.waits = {.for_cpu = 0.01}, .seconds = 0.02}}), "cpu: ");
 }
 
 TEST_F(EngineTest, PrunesOldRunsButKeepsDirtyRowsLonger) {

@@ -88,7 +88,9 @@ void Transfer::Run(const std::function<void(const Progress&)>& on_progress) {
 }
 
 void Transfer::Attempt(const std::function<void(const Progress&)>& on_progress) {
+  Stopwatch watch;
   const ReadPlan read = source_->Plan();
+  pace_.planning_seconds += watch.Lap();
   report_.consistency = read.consistency;
   pace_.source_hint = read.speed_hint;
 
@@ -121,10 +123,13 @@ void Transfer::Attempt(const std::function<void(const Progress&)>& on_progress) 
   kLog.Info("Reading {} split{} on {} channel{}{}{}", splits, splits == 1 ? "" : "s", channels,
             channels == 1 ? "" : "s", read.consistency.empty() ? "" : ": ", read.consistency);
   kLog.Info("Writing: {}", write_->method);
+  pace_.publishing_seconds += watch.Lap();
   const auto receipts = MoveRows(read, path, channels, on_progress);
+  watch.Lap();
   // Its snapshot may hold locks on the very table that is about to be replaced.
   source_.reset();
   Publish(receipts, path);
+  pace_.publishing_seconds += watch.Lap();
 }
 
 std::vector<Receipt> Transfer::MoveRows(const ReadPlan& read, const RowPath& path, int channel_count,

@@ -107,7 +107,8 @@ class FileSink final : public Sink {
     staging_->Acquire(context_.stop);
     // Only now, since the files in the way may have been a killed run's.
     if (destination.mode == WriteMode::kNonConflict) RefuseConflict(ErrorKind::kBadJob);
-    return {.method = "hidden staging, then renames", .speed_hint = "a lighter `compress`, or more cores"};
+    return {.method = "hidden staging, then renames",
+            .speed_hint = "check the load on the file system, and on this host's cores"};
   }
 
   std::unique_ptr<Writer> OpenWriter(const Attempt& /*attempt*/, std::stop_token /*stop*/) override {
