@@ -1,6 +1,7 @@
 #include "cli/run_command.h"
 
 #include <ctime>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -35,6 +36,22 @@ std::optional<int64_t> MemoryBytes(const std::optional<std::string>& flag) {
   return bytes;
 }
 
+// Both copies are emptied before the job is read.
+void RefuseSharedFiles(const RunFlags& flags) {
+  const auto same = [](const std::filesystem::path& a, const std::filesystem::path& b) {
+    std::error_code ignored;
+    const auto place = [&](const auto& path) { return weakly_canonical(absolute(path, ignored), ignored); };
+    return place(a) == place(b) && !is_other(a, ignored) && !place(a).empty();
+  };
+  const std::string_view expected = "a file of its own, as it will be overwritten";
+  if (flags.report && same(*flags.report, flags.job_file))
+    FailFlag("--report", expected, std::string(*flags.report));
+  if (!flags.rejects) return;
+  if (same(*flags.rejects, flags.job_file) || (flags.report && same(*flags.rejects, *flags.report))) {
+    FailFlag("--rejects", expected, std::string(*flags.rejects));
+  }
+}
+
 job::Variables ReadVariables(const std::vector<std::string>& flags, std::time_t base) {
   job::Variables variables;
   for (const std::string& flag : flags) {
@@ -54,6 +71,7 @@ job::Variables ReadVariables(const std::vector<std::string>& flags, std::time_t 
 int RunCommand(const RunFlags& flags) {
   const std::optional<LogLevel> level = ParseLogLevel(flags.log_level);
   if (!level) FailFlag("--loglevel", "debug, info, warn, error or off", flags.log_level);
+  RefuseSharedFiles(flags);
   const LogPrinter log{.threshold = *level};
   SetLogHandler(*level, log);
 

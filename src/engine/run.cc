@@ -99,8 +99,13 @@ Report Run(const RunRequest& request, const Plugins& plugins) {
     report.report_file = folder->report_file();
     report.rejects_file = folder->rejects_file();
     // Both are written first, so that a killed run leaves a report, and a wrong path stops the run now.
-    SaveReport(report, request);
-    rejects.emplace(report.rejects_file, request.rejects_copy);
+    ReplaceFile(report.report_file, ToJson(report));
+    try {
+      if (request.report_copy) ReplaceFile(*request.report_copy, ToJson(report));
+      rejects.emplace(report.rejects_file, request.rejects_copy);
+    } catch (const Error& error) {
+      throw Error(ErrorKind::kBadJob, error.what());
+    }
     RunTransfers(request, plugins, *folder, *rejects, report);
   } catch (const std::exception&) {
     report.error = CurrentError();

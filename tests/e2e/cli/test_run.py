@@ -127,3 +127,13 @@ def test_a_closed_pipe_fails_only_a_job_whose_rows_go_there(start, content, code
     process = start(content, subprocess.PIPE)
     process.stdout.close()
     assert process.wait(60) == code
+
+
+@pytest.mark.parametrize("flag", ["--report", "--rejects"])
+def test_a_copy_needs_a_place_of_its_own(sluice, tmp_path, flag):
+    sluice.run(printing("x"), flag, tmp_path / "absent" / "copy").expect(2, "No such file or directory")
+    file = tmp_path / "job.json"
+    file.write_text(text := json.dumps(printing("x")))
+    sluice.run(file, flag, file).expect(2, f"{flag}: expected a file of its own")
+    assert file.read_text() == text
+    sluice.run(file, "--report", "same", "--rejects", "./same").expect(2, "a file of its own")
