@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdlib>
@@ -50,6 +53,13 @@ void DeclareRunFlags(CLI::App& run, RunFlags& flags) {
   run.footer(kRunFooter);
 }
 
+// Started with these closed, the log would go into whichever file or socket took the number.
+void FillStandardDescriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
 int Main(std::span<char*> arguments) {
   // What datax.py starts. Its flags follow other rules than CLI11's.
   if (arguments.size() > 1 && std::string_view(arguments[1]) == "datax")
@@ -81,6 +91,7 @@ int Main(std::span<char*> arguments) {
 int main(int argc, char** argv) {
   // A closed socket or log pipe is an error to handle, and must not end the process during a commit.
   std::signal(SIGPIPE, SIG_IGN);
+  sluice::cli::FillStandardDescriptors();
   tzset();
   // Arrow's default, mimalloc, is no faster here and keeps about 60 MB more in partly used pages.
   setenv("ARROW_DEFAULT_MEMORY_POOL", "jemalloc", /*replace=*/0);

@@ -137,3 +137,11 @@ def test_a_copy_needs_a_place_of_its_own(sluice, tmp_path, flag):
     sluice.run(file, flag, file).expect(2, f"{flag}: expected a file of its own")
     assert file.read_text() == text
     sluice.run(file, "--report", "same", "--rejects", "./same").expect(2, "a file of its own")
+
+
+def test_a_closed_output_keeps_the_log_out_of_the_runs_files(tmp_path):
+    (tmp_path / "job.json").write_text(json.dumps(with_dirty_rows(1, dirty=1)))
+    command = ["sh", "-c", 'exec "$0" run job.json <&- >&- 2>&-', BIN / "sluice"]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"SLUICE_STATE_DIR": "state"}, check=True)
+    (rejects,) = tmp_path.glob("state/runs/*/rejects.jsonl")
+    assert json.loads(rejects.read_text())["code"] == "transformer"
