@@ -5,10 +5,12 @@
 #include <arrow/type.h>
 
 #include <array>
+#include <tuple>
 #include <utility>
 
 #include "base/arrow_status.h"
 #include "convert/convert.h"
+#include "convert/date_pattern.h"
 #include "formats/codec_names.h"
 #include "formats/compression/stream_compressor.h"
 #include "formats/file_encoder.h"
@@ -68,6 +70,8 @@ struct TextPlan {
         style(MakeFieldStyle(text)),
         layout(LayoutOf(text)),
         preamble(ByteOrderMark(charset)) {
+    // Refuses a wrong pattern now, and not once the target has been prepared.
+    std::ignore = convert::DatePattern(text.date_pattern);
     EncodeOwnText(layout.start + layout.between + layout.end + layout.null);
     if (text.style == TextSettings::Style::kSql) {
       commit = EncodeOwnText("commit;" + text.line_delimiter);

@@ -69,3 +69,8 @@ def test_a_file_that_cannot_be_written_fails_the_job(sluice):
 def test_rows_are_independent_under_a_transformer(sluice):
     append = {"name": "dx_replace", "parameter": {"columnIndex": 1, "paras": ["0", "0", "+"]}}
     assert printed(sluice.run(printing("x", rows=3, transformer=[append]))) == [["+x"]] * 3
+
+
+def test_a_wrong_date_pattern_fails_a_dry_run(sluice):
+    writer = plugin("txtfilewriter", path="out", fileName="t", writeMode="append", dateFormat="yyyy-ww")
+    sluice.run(job(constants("x"), writer, dryRun=True)).expect(2, "has the letter 'w'")
