@@ -136,7 +136,14 @@ void Staging::RollBack() {
 void Staging::Release() {
   renewer_ = {};
   if (!std::exchange(announced_, false)) return;
-  if (published_) return directory().RemoveTree();
+  if (published_) {
+    try {
+      directory().RemoveTree();
+    } catch (const Error& error) {
+      kLog.Warn("the files are published, and the next run will clear the staging: {}", error.what());
+    }
+    return;
+  }
 
   if (directory().Exists()) {
     if (IsSwapping(directory())) RollBack();

@@ -37,6 +37,7 @@ class Staging {
   void CheckStillHeld() const;
 
   // Removes the directory and, unless something was published, those that were created for it.
+  // Does not throw once something is published.
   void Release();
 
  private:

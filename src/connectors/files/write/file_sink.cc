@@ -132,11 +132,7 @@ class FileSink final : public Sink {
 
     staging_->Publish(added, old.matching);
     committed_ = Describe(added, old);
-    try {
-      staging_->Release();
-    } catch (const Error& error) {
-      kLog.Warn("the files are published, and the next run will clear the staging: {}", error.what());
-    }
+    staging_->Release();
     return *committed_;
   }
 

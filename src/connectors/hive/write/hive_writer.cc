@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "connectors/files/write/shared_options.h"
 #include "connectors/hive/warehouse.h"
@@ -18,8 +17,6 @@ namespace {
 using job::Option;
 using enum job::OptionType;
 using OnDelimiter = formats::TextSettings::OnDelimiter;
-
-constexpr Logger kLog{"HiveWriter"};
 
 const Option kColumn{
     .name = "column",
@@ -137,11 +134,7 @@ class HiveSink final : public Sink {
     }
     if (!removed.empty()) committed_->summary += fmt::format(", removed {}", removed.size());
     for (const auto& name : added) committed_->files.push_back(root().Child(name).url());
-    try {
-      staging_->Release();
-    } catch (const Error& error) {
-      kLog.Warn("the files are published, and the next run will clear the staging: {}", error.what());
-    }
+    staging_->Release();
     return *committed_;
   }
 
