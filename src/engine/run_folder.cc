@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/chrono.h>
-#include <pwd.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include <fstream>
 
 #include "base/error.h"
+#include "base/state_folder.h"
 #include "base/text.h"
 
 namespace sluice::engine {
@@ -24,22 +24,6 @@ namespace fs = std::filesystem;
 constexpr std::chrono::days kKeepClean{30};
 constexpr std::chrono::days kKeepWithRejects{180};
 constexpr std::string_view kRejectsName = "rejects.jsonl";
-
-std::string_view Environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-fs::path StateFolder() {
-  if (const auto folder = Environment("SLUICE_STATE_DIR"); !folder.empty()) return fs::absolute(folder);
-  if (const auto folder = Environment("XDG_STATE_HOME"); !folder.empty()) return fs::path(folder) / "sluice";
-  // Under sudo, as schedulers run jobs, HOME may still be the scheduler's own.
-  fs::path home = Environment("HOME");
-  if (const passwd* user = getpwuid(geteuid()); user != nullptr && access(home.c_str(), W_OK) != 0) {
-    home = user->pw_dir;
-  }
-  return home / ".local/state/sluice";
-}
 
 // Ids start with this, so that they sort by age.
 std::string Stamp(std::chrono::days ago) {
