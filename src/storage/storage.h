@@ -2,9 +2,17 @@
 
 #include <arrow/filesystem/type_fwd.h>
 
+#include <chrono>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace sluice::storage {
+
+// Every name that Sluice gives to its own files and directories starts with this. Hive and Spark skip them.
+inline constexpr std::string_view kHiddenPrefix = ".sluice-";
+
+using FileTime = std::chrono::system_clock::time_point;
 
 // A place that holds files: an Arrow file system, and what safe publishing needs beyond one.
 // Paths are absolute. A stream that has been closed is durable, and creating a file or moving one
@@ -23,6 +31,14 @@ class Storage {
 
   // Atomic, so that it cannot take away what another process has just put there.
   virtual bool RemoveDirectoryIfEmpty(const std::string& path) = 0;
+
+  // Shows that a staging directory is still in use. Fails if it is gone.
+  virtual void Touch(const std::string& directory);
+  // When that was last done, by the storage's clock; nothing if that cannot be learnt. `listed` is the
+  // directory's time in a listing.
+  virtual std::optional<FileTime> LastTouched(const std::string& /*directory*/, FileTime listed) {
+    return listed;
+  }
 };
 
 }  // namespace sluice::storage

@@ -1,6 +1,7 @@
 """Where a route's rows come from and go to: each end gives its half of the job and the server's own tool."""
 
 import shlex
+import shutil
 from dataclasses import dataclass
 
 import duckdb
@@ -130,6 +131,18 @@ class FromColumnar:
         return "pyarrow", ["python", "-c", script, file, target]
 
 
+class FromFtp(FromText):
+    def reader(self, lab, table):
+        served = lab.ftp.root / "source.tsv"
+        served.unlink(missing_ok=True)
+        served.hardlink_to(lab.as_text(table))
+        parameter = super().reader(lab, table)["parameter"]
+        return plugin("ftpreader", **{**parameter, **lab.ftp.login, "path": ["/source.tsv"]})
+
+    def tool(self, lab, table):
+        return "curl", lab.curl_command("/source.tsv", "-o", lab.output / "out.tsv")
+
+
 @dataclass
 class ToFiles:
     file_type: str
@@ -169,6 +182,24 @@ class ToFiles:
 
     def size(self, lab):
         return sum(file.stat().st_size for file in self.files(lab))
+
+
+class ToFtp(ToFiles):
+    """Its tool uploads the finished file."""
+
+    def writer(self, lab, table):
+        layout = {"fieldDelimiter": "\t", "nullFormat": "\\N"}
+        return plugin("ftpwriter", **lab.ftp.login, path="/out", fileName="t", writeMode="append", **layout)
+
+    def tool(self, lab, table):
+        return "curl", lab.curl_command("/out/t", "-T", lab.as_text(table))
+
+    def reset(self, lab, table, for_tool=False):
+        shutil.rmtree(lab.ftp.root / "out", ignore_errors=True)
+        (lab.ftp.root / "out").mkdir()
+
+    def files(self, lab):
+        return list((lab.ftp.root / "out").iterdir())
 
 
 class ToHdfs(ToFiles):

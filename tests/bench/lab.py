@@ -11,6 +11,7 @@ import pyarrow.orc
 import pyarrow.parquet
 from servers.mysql import Mysql
 from servers.postgresql import Postgresql
+from servers.remote import Ftp
 
 DATABASE = "bench"
 URL_PROPERTIES = "useSSL=false&allowPublicKeyRetrieval=true&useUnicode=true&characterEncoding=UTF-8"
@@ -56,6 +57,23 @@ class Lab(contextlib.ExitStack):
 
         shutil.rmtree(self.folder / "hdfs", ignore_errors=True)
         return self.started(Hdfs(self.folder / "hdfs"))
+
+    @cached_property
+    def ftp(self):
+        return self.started(Ftp(self.folder / "ftp"))
+
+    def curl_command(self, path, *flags):
+        login = "{username}:{password}".format(**self.ftp.login)
+        return [
+            "curl",
+            "-sS",
+            "--noproxy",
+            "*",
+            "-u",
+            login,
+            *flags,
+            f"ftp://127.0.0.1:{self.ftp.port}{path}",
+        ]
 
     def mysql_command(self, sql):
         return [*self.mysql.client_command(DATABASE), "--quick", "--batch", "-N", "--local-infile", "-e", sql]

@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 
 from bench.ends import (
     FromColumnar,
+    FromFtp,
     FromHdfsText,
     FromMysql,
     FromPostgresql,
     FromText,
     ToFiles,
+    ToFtp,
     ToHdfs,
     ToMysql,
     ToPostgresql,
@@ -61,6 +63,8 @@ SHAPES = [
     Route("small-files-orc", MILLION, FromText(files=10_000), ToFiles("orc")),
     Route("small-hdfs-files-orc", MILLION, FromHdfsText(files=10_000), ToFiles("orc")),
     Route("hdfs-text-orc", ORDERS, FromHdfsText(), ToFiles("orc")),
+    Route("text-ftp", MILLION, FromText(), ToFtp("text")),
+    Route("ftp-text", MILLION, FromFtp(), ToFiles("text")),
     Route("mysql-bzip2", MILLION, FromMysql(), ToFiles("text", "bzip2")),
     Route("delay-mysql-orc", MILLION, FromMysql(delay_ms=20), ToFiles("orc")),
     Route("delay-text-mysql", MILLION, FromText(), ToMysql(delay_ms=20)),

@@ -10,9 +10,11 @@ from servers.mariadb import Mariadb  # noqa: E402
 from servers.metastore import Metastore2  # noqa: E402
 from servers.mysql import Mysql  # noqa: E402
 from servers.postgresql import Postgresql  # noqa: E402
+from servers.remote import S3, Ftp, Sftp  # noqa: E402
 from servers.sqlite import Database as SqliteDatabase  # noqa: E402
 from support.hive import Hive  # noqa: E402
 from support.loading import Loads  # noqa: E402
+from support.remote_folders import FtpFolder, S3Folder  # noqa: E402
 from support.sluice import Sluice  # noqa: E402
 from support.spark import Spark  # noqa: E402
 from support.text_files import TextFiles  # noqa: E402
@@ -96,6 +98,42 @@ def postgresql(postgresql_server):
     database = postgresql_server.new_database()
     yield database
     database.close()
+
+
+@pytest.fixture(scope="session")
+def ftp_server(tmp_path_factory):
+    server = Ftp(tmp_path_factory.mktemp("ftp"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def ftp(ftp_server):
+    return FtpFolder(ftp_server)
+
+
+@pytest.fixture(scope="session")
+def sftp_server(tmp_path_factory):
+    server = Sftp(tmp_path_factory.mktemp("sftp"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def sftp(sftp_server):
+    return FtpFolder(sftp_server)
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    server = S3(tmp_path_factory.mktemp("s3"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def s3(s3_server):
+    return S3Folder(s3_server)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 #include "connectors/files/plugins.h"
 
 #include "connectors/files/read/readers.h"
+#include "connectors/files/remote/plugins.h"
 #include "connectors/files/write/writers.h"
 
 namespace sluice::files {
@@ -10,6 +11,8 @@ void AddPlugins(Plugins& plugins) {
   plugins.readers.push_back(TxtFileReader());
   plugins.writers.push_back(HdfsWriter());
   plugins.writers.push_back(TxtFileWriter());
+  AddFtpPlugins(plugins);
+  AddOssPlugins(plugins);
 }
 
 }  // namespace sluice::files

@@ -1,12 +1,10 @@
 """Links that stall or break, and TLS."""
 
-import subprocess
-
 import pytest
+from servers.certificates import certificate
 from servers.mysql import Mysql
 from servers.proxy import Proxy
 from support.jobs import job, plugin
-from support.paths import TOOLS
 from support.reading import discarding, read_text
 
 ROWS = 100_000
@@ -73,31 +71,6 @@ def test_p71_the_server_waits_for_a_target_that_pauses(sluice, mysql):
     finally:
         mysql.execute("SET GLOBAL net_write_timeout = DEFAULT")
     assert run.counts == (ROWS, ROWS, 0)
-
-
-def certificate(folder, name):
-    """Self-signed, and so its own CA."""
-    key = [
-        "-newkey",
-        "ec",
-        "-pkeyopt",
-        "ec_paramgen_curve:P-256",
-        "-nodes",
-        "-keyout",
-        folder / f"{name}.key",
-    ]
-    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
-    command = [
-        TOOLS / "test" / "bin" / "openssl",
-        "req",
-        "-x509",
-        *key,
-        *subject,
-        "-out",
-        folder / f"{name}.pem",
-    ]
-    subprocess.run(command, check=True, capture_output=True)
-    return folder / f"{name}.pem"
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/arrow_status.h"
-#include "base/text.h"
 
 namespace sluice::files {
 
@@ -57,11 +56,5 @@ void Directory::Move(std::string_view name, const Directory& to, std::string_vie
 void Directory::RemoveFile(std::string_view name) const { Check(storage_->files().DeleteFile(PathOf(name))); }
 
 void Directory::RemoveTree() const { Check(storage_->files().DeleteDir(path_)); }
-
-void Directory::Touch() const {
-  const std::string mark = PathOf(fmt::format("{}touch-{}", kHiddenPrefix, RandomHex(8)));
-  Check(storage_->files().CreateDir(mark, /*recursive=*/false));
-  storage_->RemoveDirectoryIfEmpty(mark);
-}
 
 }  // namespace sluice::files

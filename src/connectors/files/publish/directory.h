@@ -10,8 +10,7 @@
 
 namespace sluice::files {
 
-// Every name that Sluice gives to its own files and directories starts with this. Hive and Spark skip them.
-inline constexpr std::string_view kHiddenPrefix = ".sluice-";
+using storage::kHiddenPrefix;
 
 struct Entry {
   std::string name;
@@ -44,8 +43,7 @@ class Directory {
   void RemoveTree() const;
   void Sync() const { storage_->SyncDirectory(path_); }
 
-  // Sets its modification time to the file system's present. Fails if the directory is gone.
-  void Touch() const;
+  void Touch() const { storage_->Touch(path_); }
 
  private:
   storage::Storage* storage_;

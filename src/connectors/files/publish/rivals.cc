@@ -30,16 +30,27 @@ struct Rival {
 std::vector<Rival> FindRivals(const Directory& target, const Holder& self) {
   const auto entries = target.List();
   const auto own = std::ranges::find(entries, self.Name(), &Entry::name);
-  if (own == entries.end()) Throw(ErrorKind::kFatal, "{} is gone", target.Child(self.Name()).url());
+  if (own == entries.end() && target.Holds(self.Name())) {
+    Throw(
+        ErrorKind::kBadJob,
+        "the listing of {} leaves out names that start with a dot, and Sluice's staging and locks have such "
+        "names. Have the server show them to this account",
+        target.url());
+  }
+  const auto touched = [&](const Entry& entry) {
+    return target.storage().LastTouched(target.PathOf(entry.name), entry.modified);
+  };
+  const auto now = own == entries.end() ? std::nullopt : touched(*own);
+  if (!now) Throw(ErrorKind::kFatal, "{} is gone, or cannot be written", target.Child(self.Name()).url());
 
   std::vector<Rival> rivals;
   for (const auto& entry : entries) {
     auto holder = Holder::FromName(entry.name);
     if (!holder || entry.name == own->name) continue;
     const auto expiry = holder->subject == self.subject ? kLockExpiry : kBystanderExpiry;
-    const bool dead = own->modified - entry.modified > expiry || holder->IsKnownDead();
-    rivals.push_back(
-        {.holder = std::move(*holder), .name = entry.name, .renewed = entry.modified, .dead = dead});
+    const auto renewed = touched(entry).value_or(*now);
+    const bool dead = *now - renewed > expiry || holder->IsKnownDead();
+    rivals.push_back({.holder = std::move(*holder), .name = entry.name, .renewed = renewed, .dead = dead});
   }
   return rivals;
 }

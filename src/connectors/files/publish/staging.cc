@@ -125,6 +125,16 @@ void Staging::Publish(const std::vector<std::string>& added, const std::vector<s
   if (catalog_ != nullptr) catalog_->End();
 }
 
+void Staging::PublishOver(const std::string& name) {
+  try {
+    directory().Move(StagedName(name), target_, name);
+  } catch (const Error& error) {
+    Throw(ErrorKind::kFatal, "{} is whole, and either the old one or the new: {}", target_.Child(name).url(),
+          error.what());
+  }
+  published_ = true;
+}
+
 // Finds out how far a swap got, and undoes it unless it was committed.
 void Staging::RollBack() {
   // Under a new name, so that a request which timed out cannot take effect later.

@@ -33,6 +33,9 @@ class Staging {
   // All or nothing. After a kTransient error the target is as before, and it may be called again.
   void Publish(const std::vector<std::string>& added, const std::vector<std::string>& removed);
 
+  // Publishes one file in one step, over any of its name. For storages whose Move replaces.
+  void PublishOver(const std::string& name);
+
   // Throws kFatal if another run has taken the lock, which explains any other failure.
   void CheckStillHeld() const;
 

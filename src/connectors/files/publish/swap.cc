@@ -109,7 +109,8 @@ void Swap(const Directory& staging, const std::vector<std::string>& added,
   staging.Sync();
 }
 
-bool IsSwapping(const Directory& staging) { return staging.Holds(kIntent); }
+// On S3 a rename is a copy and a deletion, so a kill may leave both names.
+bool IsSwapping(const Directory& staging) { return staging.Holds(kIntent) && !IsCommitted(staging); }
 
 bool IsCommitted(const Directory& staging) { return staging.Holds(kCommitted); }
 

@@ -44,7 +44,11 @@ class Pattern {
     return RE2::FullMatch(path, as_glob_) || (as_regex_.ok() && RE2::FullMatch(path, as_regex_));
   }
   bool MayMatchBelow(std::string_view directory) const {
-    return !as_hadoop_ || as_hadoop_->MayMatchBelow(directory);
+    if (as_hadoop_) return as_hadoop_->MayMatchBelow(directory);
+    if (text_.find_first_of("|{") != std::string::npos) return true;
+    // Spares `orders*` a walk through a whole bucket.
+    const std::string_view start = std::string_view(text_).substr(1, text_.find_first_of(R"(*?.[(+\^$)") - 1);
+    return directory.starts_with(start);
   }
   bool AsksForHidden(char first) const { return text_.contains(std::string{'/', first}); }
 
@@ -65,8 +69,8 @@ class Pattern {
 // What one of the job's paths holds.
 class Search {
  public:
-  Search(storage::Storage& storage, const std::string& path, Wildcards wildcards)
-      : storage_(storage), root_(path) {
+  Search(storage::Storage& storage, const std::string& path, Wildcards wildcards, const ListingLimits& limits)
+      : storage_(storage), limits_(limits), root_(path) {
     if (path.find_first_of("*?") != std::string::npos) {
       const size_t wildcard = path.find_first_of(wildcards == Wildcards::kHadoop ? "*?[{\\" : "*?");
       root_.resize(path.rfind('/', wildcard) + 1);
@@ -80,6 +84,7 @@ class Search {
     } else if (info.IsFile() && !pattern_) {
       files.push_back({root_, info.size()});
     } else if (info.type() == arrow::fs::FileType::NotFound) {
+      if (limits.may_find_nothing) return;
       Throw(ErrorKind::kBadJob,
             "{} does not exist. Check the reader's path, and that the job that writes it has finished",
             storage.Url(root_));
@@ -108,6 +113,10 @@ class Search {
       Throw(ErrorKind::kBadJob, "{} lies more than {} directories deep; does a link lead back to its parent?",
             storage_.Url(directory), kMaxDepth);
     }
+    if (limits_.levels && depth >= *limits_.levels) {
+      Throw(ErrorKind::kBadJob, "{} lies deeper than maxTraversalLevel, which is {}", storage_.Url(directory),
+            *limits_.levels);
+    }
     arrow::fs::FileSelector selector;
     selector.base_dir = directory;
     arrow::fs::FileInfoVector entries = Unwrap(storage_.files().GetFileInfo(selector));
@@ -133,6 +142,7 @@ class Search {
   }
 
   storage::Storage& storage_;
+  const ListingLimits& limits_;
   std::string root_;
   std::optional<Pattern> pattern_;
   bool success_matches_ = false;
@@ -142,16 +152,16 @@ class Search {
 }  // namespace
 
 std::vector<SourceFile> ListSourceFiles(storage::Storage& storage, const std::vector<std::string>& paths,
-                                        Wildcards wildcards) {
+                                        Wildcards wildcards, const ListingLimits& limits) {
   std::vector<SourceFile> files;
   std::vector<std::string> names;
   std::vector<std::string> unmatched;
   std::unordered_set<std::string> seen;
   for (const std::string& path : paths) {
-    Search search(storage, path, wildcards);
+    Search search(storage, path, wildcards, limits);
     if (!search.hidden.empty()) kLog.Warn("left out as hidden: {}", FirstFew(search.hidden));
     if (!search.found_something()) {
-      if (!search.has_other_files) {
+      if (!search.has_other_files && !limits.may_find_nothing) {
         Throw(ErrorKind::kBadJob,
               "{} holds no file, so the job that writes it may not have finished. If no rows is the right "
               "result, put an empty _SUCCESS file there",
@@ -165,8 +175,11 @@ std::vector<SourceFile> ListSourceFiles(storage::Storage& storage, const std::ve
       files.push_back(std::move(file));
     }
   }
-  if (unmatched.size() == paths.size()) Throw(ErrorKind::kBadJob, "no file matches {}", FirstFew(unmatched));
+  if (unmatched.size() == paths.size() && !limits.may_find_nothing) {
+    Throw(ErrorKind::kBadJob, "no file matches {}", FirstFew(unmatched));
+  }
   if (!unmatched.empty()) kLog.Warn("no file matches {}", FirstFew(unmatched));
+  if (unmatched.size() == paths.size()) return files;
   if (files.empty()) {
     kLog.Warn("there are only empty files in {}: the job reads 0 rows", FirstFew(paths));
   } else {

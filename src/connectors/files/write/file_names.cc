@@ -11,17 +11,22 @@ namespace sluice::files {
 namespace {
 
 constexpr size_t kIdLength = 36;
+constexpr size_t kHexIdLength = 32;
 
 // Whether what follows the fileName is "__<id>", with or without an extension.
-bool IsGenerated(std::string_view rest) {
+bool IsGenerated(const Destination& destination, std::string_view rest) {
+  if (destination.naming == Naming::kExact) return true;
   if (!rest.starts_with("__")) return false;
-  const std::string_view id = rest.substr(2, rest.find('.') - 2);
-  return id.size() == kIdLength && id.find_first_not_of("0123456789abcdef_") == std::string_view::npos;
+  if (rest.ends_with(destination.extension)) rest.remove_suffix(destination.extension.size());
+  const std::string_view id = rest.substr(std::min<size_t>(rest.size(), 2), rest.find('.') - 2);
+  return (id.size() == kIdLength || id.size() == kHexIdLength) &&
+         id.find_first_not_of("0123456789abcdef_") == std::string_view::npos;
 }
 
 bool Matches(const Destination& destination, std::string_view name) {
   if (!name.starts_with(destination.file_name) || name.starts_with(kHiddenPrefix)) return false;
   const std::string_view rest = name.substr(destination.file_name.size());
+  if (destination.naming == Naming::kExact) return rest.empty();
   return rest.starts_with("__") || (destination.owns_bare_name && (rest.empty() || rest.starts_with('.')));
 }
 
@@ -33,7 +38,10 @@ std::string NewFileId() {
 }
 
 std::string FileNameOf(const Destination& destination, std::string_view id) {
-  return fmt::format("{}__{}{}", destination.file_name, id, destination.extension);
+  if (destination.naming == Naming::kExact) return destination.file_name;
+  return fmt::format("{}__{}{}", destination.file_name,
+                     destination.naming == Naming::kHex ? ReplaceAll(id, "_", "") : std::string(id),
+                     destination.extension);
 }
 
 OldFiles FindOldFiles(const Destination& destination, const std::vector<Entry>& entries) {
@@ -42,7 +50,8 @@ OldFiles FindOldFiles(const Destination& destination, const std::vector<Entry>& 
     const std::string_view name = entry.name;
     if (!entry.is_directory && Matches(destination, name)) {
       old.matching.push_back(entry.name);
-      if (!IsGenerated(name.substr(destination.file_name.size()))) old.foreign.push_back(entry.name);
+      if (!IsGenerated(destination, name.substr(destination.file_name.size())))
+        old.foreign.push_back(entry.name);
     } else if (!name.starts_with('.') && !name.starts_with('_')) {
       old.others.push_back(entry.name);
     }

@@ -18,7 +18,7 @@ namespace {
 constexpr Logger kLog{"FileWriter"};
 
 // Its receipt is the file's id as a JSON string, or null where there is nothing to publish.
-class FileWriter final : public Writer {
+class FileWriter final : public SizedWriter {
  public:
   FileWriter(const FileSinkSpec& spec, const std::shared_ptr<arrow::Schema>& schema,
              arrow::fs::FileSystem& files, const Staging& staging, formats::EncoderResources resources)
@@ -47,15 +47,17 @@ class FileWriter final : public Writer {
     return {};
   }
 
+  int64_t size() const override { return Unwrap(out_->Tell()); }
+
   Receipt Finish() override {
-    int64_t size = 0;
+    int64_t bytes = 0;
     WhileHeld([&] {
       encoder_->Finish();
-      size = Unwrap(out_->Tell());
+      bytes = size();
       Check(out_->Close());
     });
     FaultPoint("files.file_closed");
-    return size > 0 || destination_.keeps_empty_files ? fmt::format("\"{}\"", id_) : "null";
+    return bytes > 0 || destination_.keeps_empty_files ? fmt::format("\"{}\"", id_) : "null";
   }
 
  private:
@@ -130,7 +132,12 @@ class FileSink final : public Sink {
     if (destination.mode == WriteMode::kNonConflict) RefuseConflict(ErrorKind::kFatal);
     if (destination.mode == WriteMode::kTruncate) old = FindOldFiles(destination, target().List());
 
-    staging_->Publish(added, old.matching);
+    if (destination.naming == Naming::kExact && !added.empty()) {
+      staging_->PublishOver(added.front());
+      old = {};
+    } else {
+      staging_->Publish(added, old.matching);
+    }
     committed_ = Describe(added, old);
     staging_->Release();
     return *committed_;

@@ -15,14 +15,21 @@ namespace sluice::files {
 
 enum class WriteMode { kAppend, kNonConflict, kTruncate };
 
+enum class Naming {
+  kUuid,   // <file_name>__<uuid><extension>
+  kHex,    // The same with 32 digits.
+  kExact,  // One file, <file_name>.
+};
+
 // Where a job's files go, and what becomes of those already there.
 struct Destination {
   std::string directory;  // Absolute and normal.
-  std::string file_name;  // Files are named <file_name>__<uuid><extension>.
+  std::string file_name;
   WriteMode mode = WriteMode::kAppend;
   std::string extension;
   bool owns_bare_name = false;  // <file_name> and <file_name>.* count as the job's files too.
   bool keeps_empty_files = false;
+  Naming naming = Naming::kUuid;
 };
 
 // All that tells one file writer from another.
@@ -33,6 +40,12 @@ struct FileSinkSpec {
   std::function<std::vector<convert::TargetColumn>(const arrow::Schema& source)> columns;
   // Optional, and may return null. It changes nothing.
   std::function<std::unique_ptr<Catalog>(const Directory& target)> open_catalog;
+};
+
+// What a file sink's OpenWriter gives.
+class SizedWriter : public Writer {
+ public:
+  virtual int64_t size() const = 0;  // Of the file so far.
 };
 
 // Writes one file per split and publishes them together.

@@ -29,6 +29,10 @@ const Option kColumn{.name = "column",
                      .required = true,
                      .children = {&kName, &kType},
                      .help = "The columns, in the reader's order."};
+const Option kColumnIfColumnar{.name = "column",
+                               .type = kObjectList,
+                               .children = {&kName, &kType},
+                               .help = "The columns of ORC or Parquet, in the reader's order."};
 const Option kCompress{.name = "compress",
                        .help = "The codec. By default text has none, ORC has zlib and Parquet has snappy."};
 const Option kNullFormat{.name = "nullFormat", .help = "The text written for NULL; by default nothing."};
@@ -65,8 +69,8 @@ void ApplyParquetSchema(const job::Options& options, std::vector<TargetColumn>& 
   columns = std::move(declared);
 }
 
-std::vector<TargetColumn> ReadColumns(const job::Options& options) {
-  const std::string file_type = options.String(kFileType);
+std::vector<TargetColumn> ReadColumns(const job::Options& options, const std::string& file_type) {
+  if (!options.Has(kColumn)) options.Fail(kColumn, "is needed for ORC and Parquet");
   std::vector<TargetColumn> columns;
   for (const auto& column : options.Objects(kColumn)) {
     try {
@@ -116,8 +120,8 @@ std::unique_ptr<formats::FileFormat> ReadTextFormat(const job::Options& options,
   return formats::MakeTextFormat(settings);
 }
 
-std::unique_ptr<formats::FileFormat> ReadFormat(const job::Options& options, const Context& context) {
-  const std::string file_type = options.String(kFileType);
+std::unique_ptr<formats::FileFormat> ReadFormat(const job::Options& options, const std::string& file_type,
+                                                const Context& context) {
   const auto codec = [&](const Option& option) { return std::string(Trim(options.String(option))); };
   if (file_type == "orc") return formats::MakeOrcFormat({.codec = codec(kCompress)});
   if (file_type != "parquet") return ReadTextFormat(options, file_type == "csv");
@@ -128,15 +132,14 @@ std::unique_ptr<formats::FileFormat> ReadFormat(const job::Options& options, con
 
 }  // namespace
 
-FileSinkSpec ReadHdfsWriterSpec(const job::Options& options, const Context& context) {
-  HdfsConnection connection = ReadHdfsConnection(options, context);
-  FileSinkSpec spec{.destination = ReadDestination(options, /*from_working_directory=*/false),
-                    .open_storage = std::move(connection.open),
-                    .format = ReadFormat(options, context)};
-  std::string& directory = spec.destination.directory;
-  directory = directory == "/" && !connection.root.empty() ? connection.root : connection.root + directory;
-  spec.destination.extension = spec.format->extension();
-  spec.columns = [declared = ReadColumns(options)](const arrow::Schema& source) {
+job::OptionList ColumnarOptions() {
+  return {&kColumnIfColumnar, &kParquetCodec, &kParquetSchema, &kParquetUtc, &kRawTransfer, &kParquetMode};
+}
+
+FileSinkSpec ReadHiveFileSpec(const job::Options& options, const std::string& file_type,
+                              const Context& context) {
+  FileSinkSpec spec{.format = ReadFormat(options, file_type, context)};
+  spec.columns = [declared = ReadColumns(options, file_type)](const arrow::Schema& source) {
     auto columns = declared;
     for (int i = 0; i < std::ssize(columns); ++i) {
       if (columns[i].type) continue;
@@ -144,6 +147,17 @@ FileSinkSpec ReadHdfsWriterSpec(const job::Options& options, const Context& cont
     }
     return columns;
   };
+  return spec;
+}
+
+FileSinkSpec ReadHdfsWriterSpec(const job::Options& options, const Context& context) {
+  HdfsConnection connection = ReadHdfsConnection(options, context);
+  FileSinkSpec spec = ReadHiveFileSpec(options, options.String(kFileType), context);
+  spec.open_storage = std::move(connection.open);
+  spec.destination = ReadDestination(options, /*from_working_directory=*/false);
+  std::string& directory = spec.destination.directory;
+  directory = directory == "/" && !connection.root.empty() ? connection.root : connection.root + directory;
+  spec.destination.extension = spec.format->extension();
   return spec;
 }
 

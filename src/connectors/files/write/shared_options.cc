@@ -33,6 +33,13 @@ const Option kOnDelimiter{
     .help =
         "What a delimiter or line break inside a value of unquoted text does: makes the row dirty, is "
         "escaped with a backslash, or becomes a space."};
+const Option kWriteMode{
+    .name = "writeMode",
+    .required = true,
+    .choices = {"append", "nonConflict", "truncate"},
+    .help =
+        "Whether existing files of this `fileName` stay, fail the job, or are replaced once the new "
+        "ones are complete."};
 
 namespace {
 
@@ -43,14 +50,6 @@ const Option kPath{.name = "path", .required = true, .help = "The target directo
 const Option kFileName{.name = "fileName",
                        .required = true,
                        .help = "How the files' names start: each is `<fileName>__<uuid>`."};
-const Option kWriteMode{
-    .name = "writeMode",
-    .required = true,
-    .choices = {"append", "nonConflict", "truncate"},
-    .help =
-        "Whether existing files of this `fileName` stay, fail the job, or are replaced once the new "
-        "ones are complete."};
-
 const Option kEncoding{.name = "encoding", .default_value = "UTF-8", .help = "The charset of text files."};
 const Option kLineDelimiter{.name = "lineDelimiter", .help = "What ends a row of text; by default LF."};
 const Option kHeader{
@@ -130,13 +129,16 @@ std::string ReadFileName(const job::Options& options) {
 
 job::OptionList DestinationOptions() { return {&kPath, &kFileName, &kWriteMode}; }
 
-Destination ReadDestination(const job::Options& options, bool from_working_directory) {
-  Destination destination{.directory = ReadDirectory(options, from_working_directory),
-                          .file_name = ReadFileName(options)};
+WriteMode ReadWriteMode(const job::Options& options) {
   const std::string mode = options.String(kWriteMode);
-  if (mode == "nonConflict") destination.mode = WriteMode::kNonConflict;
-  if (mode == "truncate") destination.mode = WriteMode::kTruncate;
-  return destination;
+  if (mode == "nonConflict") return WriteMode::kNonConflict;
+  return mode == "truncate" ? WriteMode::kTruncate : WriteMode::kAppend;
+}
+
+Destination ReadDestination(const job::Options& options, bool from_working_directory) {
+  return {.directory = ReadDirectory(options, from_working_directory),
+          .file_name = ReadFileName(options),
+          .mode = ReadWriteMode(options)};
 }
 
 job::OptionList TextOptions() {

@@ -7,6 +7,9 @@
 // The keys that mean the same to every file writer.
 namespace sluice::files {
 
+extern const job::Option kWriteMode;
+WriteMode ReadWriteMode(const job::Options& options);
+
 // These are read by ReadDestination.
 job::OptionList DestinationOptions();
 // A relative `path` is refused unless `from_working_directory`.

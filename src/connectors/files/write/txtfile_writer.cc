@@ -12,10 +12,6 @@ using job::Option;
 using Style = formats::TextSettings::Style;
 using enum job::OptionType;
 
-const Option kFileFormat{.name = "fileFormat",
-                         .default_value = "text",
-                         .choices = {"text", "csv", "sql"},
-                         .help = "Fields joined as they are, quoted where needed, or an INSERT per row."};
 const Option kCompress{.name = "compress", .help = "`gzip` or `bzip2`. The file's name gets no extension."};
 const Option kNullFormat{.name = "nullFormat", .default_value = "null", .help = "The text written for NULL."};
 const Option kDateFormat{.name = "dateFormat",
@@ -34,7 +30,7 @@ const Option kCommitSize{.name = "commitSize",
 const Option kSuffix{.name = "suffix", .type = kNoEffect, .help = "Ignored, as in DataX."};
 
 formats::TextSettings ReadSettings(const job::Options& options, const Context& context) {
-  const std::string format = options.String(kFileFormat);
+  const std::string format = options.String(kTextFileFormat);
   Style style = Style::kPlain;
   if (format == "csv") style = Style::kCsv;
   if (format == "sql") style = Style::kSql;
@@ -50,38 +46,54 @@ formats::TextSettings ReadSettings(const job::Options& options, const Context& c
     settings.sql_quote = options.String(kQuoteChar);
     settings.sql_commit_rows = options.Integer(kCommitSize);
     if (settings.sql_table.empty() || settings.header.empty()) {
-      options.Fail(kFileFormat, "sql needs the table's name in `table` and its columns in `header`");
+      options.Fail(kTextFileFormat, "sql needs the table's name in `table` and its columns in `header`");
     }
   }
   return settings;
 }
 
 std::unique_ptr<Sink> Make(const job::Options& options, const Context& context) {
-  const auto settings = ReadSettings(options, context);
-  FileSinkSpec spec{.destination = ReadDestination(options, /*from_working_directory=*/true),
-                    .open_storage = storage::OpenLocal,
-                    .format = formats::MakeTextFormat(settings)};
+  FileSinkSpec spec = ReadTextFileSpec(options, context);
+  spec.open_storage = storage::OpenLocal;
+  spec.destination = ReadDestination(options, /*from_working_directory=*/true);
   spec.destination.owns_bare_name = true;
   spec.destination.keeps_empty_files = true;
-  spec.columns = [options, settings](const arrow::Schema& source) {
-    if (settings.style == Style::kSql && std::ssize(settings.header) != source.num_fields()) {
-      options.Fail(kFileFormat, fmt::format("`header` names {} columns, and the reader gives {}",
-                                            settings.header.size(), source.num_fields()));
-    }
-    std::vector<convert::TargetColumn> columns;
-    for (const auto& field : source.fields()) columns.push_back({.name = field->name(), .type_name = "text"});
-    return columns;
-  };
   return MakeFileSink(std::move(spec), context);
 }
 
 }  // namespace
 
+const Option kTextFileFormat{.name = "fileFormat",
+                             .default_value = "text",
+                             .choices = {"text", "csv", "sql"},
+                             .help = "Fields joined as they are, quoted where needed, or an INSERT per row."};
+
+job::OptionList TextFileOptions() {
+  job::OptionList options = TextOptions();
+  options.insert(options.end(), {&kCompress, &kNullFormat, &kDateFormat, &kByteEncoding, &kTable, &kQuoteChar,
+                                 &kCommitSize});
+  return options;
+}
+
+FileSinkSpec ReadTextFileSpec(const job::Options& options, const Context& context) {
+  const auto settings = ReadSettings(options, context);
+  FileSinkSpec spec{.format = formats::MakeTextFormat(settings)};
+  spec.columns = [options, settings](const arrow::Schema& source) {
+    if (settings.style == Style::kSql && std::ssize(settings.header) != source.num_fields()) {
+      options.Fail(kTextFileFormat, fmt::format("`header` names {} columns, and the reader gives {}",
+                                                settings.header.size(), source.num_fields()));
+    }
+    std::vector<convert::TargetColumn> columns;
+    for (const auto& field : source.fields()) columns.push_back({.name = field->name(), .type_name = "text"});
+    return columns;
+  };
+  return spec;
+}
+
 Plugin<Sink> TxtFileWriter() {
   job::OptionList options = DestinationOptions();
-  options.append_range(TextOptions());
-  options.append_range(job::OptionList{&kFileFormat, &kCompress, &kNullFormat, &kDateFormat, &kByteEncoding,
-                                       &kTable, &kQuoteChar, &kCommitSize, &kSuffix});
+  options.insert(options.end(), {&kTextFileFormat, &kSuffix});
+  options.append_range(TextFileOptions());
   return {.name = "txtfilewriter",
           .help = "Writes text, CSV or SQL files on the local disk.",
           .options = std::move(options),
