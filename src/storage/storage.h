@@ -32,6 +32,9 @@ class Storage {
   // Atomic, so that it cannot take away what another process has just put there.
   virtual bool RemoveDirectoryIfEmpty(const std::string& path) = 0;
 
+  // False where a directory is only the common start of some keys, and is neither made nor removed.
+  virtual bool has_directories() const { return true; }
+
   // Shows that a staging directory is still in use. Fails if it is gone.
   virtual void Touch(const std::string& directory);
   // When that was last done, by the storage's clock; nothing if that cannot be learnt. `listed` is the

@@ -139,6 +139,11 @@ class S3:
         credentials = [{"accessKey": "sluice", "secretKey": PASSWORD}]
         identities = [
             {"name": "sluice", "credentials": credentials, "actions": rights},
+            {
+                "name": "fenced",
+                "credentials": [{"accessKey": "fenced", "secretKey": PASSWORD}],
+                "actions": [f"{right}:{self.bucket}/fenced/in/*" for right in rights[1:]],
+            },
             {"name": "anonymous", "actions": rights},
         ]
         (folder / "s3.json").write_text(json.dumps({"identities": identities}))
@@ -151,8 +156,16 @@ class S3:
             *("-s3.config=s3.json", f"-s3.cert.file={self.ca}", f"-s3.key.file={key}"),
         ]
         environment = {"HOME": str(folder), "TMPDIR": str(folder), "AWS_EC2_METADATA_DISABLED": "true"}
+        # Growing more than one volume waits 15 s for further servers.
+        environment["WEED_MASTER_VOLUME_GROWTH_COPY_1"] = "1"
         log = folder / "server.log"
-        self.stop = ServerProcess(command, log, self._is_ready, cwd=folder, env=environment).stop
+        self.process = ServerProcess(command, log, self._is_ready, cwd=folder, env=environment)
+        self.sockets = [f"/tmp/seaweedfs-{name}-grpc-{ports[f'{name}.port.grpc']}.sock" for name in services]
+
+    def stop(self):
+        self.process.stop()
+        for path in self.sockets:
+            Path(path).unlink(missing_ok=True)
 
     def _is_ready(self):
         if not listens(self.port):

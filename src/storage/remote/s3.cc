@@ -37,13 +37,16 @@ class S3 final : public Server {
     try {
       size = bucket_.SizeOf(*key);
     } catch (const Error& error) {
-      // HEAD's refusal gives no reason, and that of a listing does.
-      if (error.kind() != ErrorKind::kTransient) bucket_.HasKeysUnder(*key + "/");
-      throw;
+      if (error.kind() == ErrorKind::kTransient) throw;
+      // Rights to a/* do not cover the key a, nor always a missing one. And a listing's refusal gives a
+      // reason, where HEAD's has none.
+      if (bucket_.FirstUnder(*key + "/")) return {.kind = Kind::kDirectory};
+      if (IsListed(*key)) throw;
+      return {};
     }
     if (IsPointer(path)) return {.kind = size ? Kind::kDirectory : Kind::kMissing};
     // Stores on top of a file system answer for a directory as for an empty object.
-    if (size.value_or(0) == 0 && !IsStaged(path) && bucket_.HasKeysUnder(*key + "/")) {
+    if (size.value_or(0) == 0 && !IsStaged(path) && bucket_.FirstUnder(*key + "/")) {
       return {.kind = Kind::kDirectory};
     }
     return {.kind = size ? Kind::kFile : Kind::kMissing, .size = size.value_or(0)};
@@ -72,6 +75,7 @@ class S3 final : public Server {
 
   void RemoveFile(const std::string& path) override { bucket_.Delete(KeyOf(path)); }
 
+  bool has_directories() const override { return false; }
   void MakeDirectories(const std::string& path) override {
     if (IsPointer(path)) bucket_.Put(path.substr(1), RandomHex(kIdDigits));
   }
@@ -135,6 +139,15 @@ class S3 final : public Server {
     std::string part_;
     std::optional<S3Bucket::Multipart> upload_;
   };
+
+  bool IsListed(const std::string& key) try {
+    const auto first = bucket_.FirstUnder(key);
+    return first && first->name.empty();
+  } catch (const Error& error) {
+    // Whoever may list a/ and not a is meant to use it as a directory.
+    if (error.kind() != ErrorKind::kBadJob) throw;
+    return false;
+  }
 
   // Nothing for a path in a staging directory that is gone.
   std::optional<std::string> FindKey(const std::string& path) {

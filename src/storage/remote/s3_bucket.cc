@@ -29,6 +29,19 @@ FileTime ParseTime(const char* text) {
   return std::chrono::system_clock::from_time_t(timegm(&time));
 }
 
+std::string NameOf(std::string_view key, std::string_view prefix) {
+  if (!key.starts_with(prefix))
+    Throw(ErrorKind::kFatal, "S3 lists {} under {}", Excerpt(key), Excerpt(prefix));
+  return std::string(key.substr(prefix.size()));
+}
+
+RemoteEntry EntryOf(pugi::xml_node object, std::string_view prefix) {
+  return {.name = NameOf(object.child_value("Key"), prefix),
+          .kind = Kind::kFile,
+          .size = object.child("Size").text().as_llong(),
+          .modified = ParseTime(object.child_value("LastModified"))};
+}
+
 }  // namespace
 
 struct S3Bucket::Request {
@@ -175,23 +188,16 @@ std::vector<RemoteEntry> S3Bucket::List(const std::string& prefix) {
   Request request{.action = "list",
                   .query = {{"list-type", "2"}, {"delimiter", "/"}, {"prefix", prefix}},
                   .answer_root = "ListBucketResult"};
-  const auto name_of = [&](std::string_view key) {
-    if (!key.starts_with(prefix)) Throw(ErrorKind::kFatal, "{} is listed in {}", Excerpt(key), Url(prefix));
-    return std::string(key.substr(prefix.size()));
-  };
   std::vector<RemoteEntry> entries;
   while (true) {
     const Answer page = Send(request);
     for (const pugi::xml_node object : page.root().children("Contents")) {
-      RemoteEntry entry{.name = name_of(object.child_value("Key")),
-                        .kind = Kind::kFile,
-                        .size = object.child("Size").text().as_llong(),
-                        .modified = ParseTime(object.child_value("LastModified"))};
+      RemoteEntry entry = EntryOf(object, prefix);
       // Consoles make such objects to stand for directories.
       if (!entry.name.empty() && !entry.name.ends_with('/')) entries.push_back(std::move(entry));
     }
     for (const pugi::xml_node common : page.root().children("CommonPrefixes")) {
-      const std::string name = name_of(common.child_value("Prefix"));
+      const std::string name = NameOf(common.child_value("Prefix"), prefix);
       entries.push_back({.name = name.substr(0, name.rfind('/')), .kind = Kind::kDirectory});
     }
     if (!page.root().child("IsTruncated").text().as_bool()) return entries;
@@ -202,11 +208,15 @@ std::vector<RemoteEntry> S3Bucket::List(const std::string& prefix) {
   }
 }
 
-bool S3Bucket::HasKeysUnder(const std::string& prefix) {
+std::optional<RemoteEntry> S3Bucket::FirstUnder(const std::string& prefix) {
   const Answer page = Send({.action = "list",
                             .query = {{"list-type", "2"}, {"max-keys", "1"}, {"prefix", prefix}},
                             .answer_root = "ListBucketResult"});
-  return !page.root().child("Contents").empty() || page.root().child("IsTruncated").text().as_bool();
+  if (const pugi::xml_node object = page.root().child("Contents")) return EntryOf(object, prefix);
+  // A page of a versioned bucket may be empty and yet not the last.
+  if (!page.root().child("IsTruncated").text().as_bool()) return std::nullopt;
+  const auto entries = List(prefix);
+  return entries.empty() ? std::nullopt : std::optional(entries.front());
 }
 
 std::optional<std::string> S3Bucket::ReadSmall(const std::string& key) {

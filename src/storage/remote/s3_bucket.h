@@ -28,7 +28,8 @@ class S3Bucket {
   std::optional<int64_t> SizeOf(const std::string& key);
   // What follows `prefix` in each key, up to the next slash, for which it is a directory.
   std::vector<RemoteEntry> List(const std::string& prefix);
-  bool HasKeysUnder(const std::string& prefix);
+  // The first key that starts with `prefix`, with what follows it as its name.
+  std::optional<RemoteEntry> FirstUnder(const std::string& prefix);
 
   std::optional<std::string> ReadSmall(const std::string& key);
   std::unique_ptr<Download> Get(const std::string& key, int64_t offset, std::optional<int64_t> length);

@@ -199,6 +199,7 @@ class RemoteStorage final : public Storage, public arrow::fs::FileSystem {
   bool RemoveDirectoryIfEmpty(const std::string& path) override {
     return Guard([&] { server_->RemoveEmptyDirectory(path); }).ok();
   }
+  bool has_directories() const override { return server_->has_directories(); }
   void Touch(const std::string& directory) override { server_->Touch(directory); }
   std::optional<FileTime> LastTouched(const std::string& directory, FileTime listed) override {
     return server_->LastTouched(directory, listed);

@@ -119,6 +119,15 @@ def test_https_verifies_the_certificate(fetch, s3):
     fetch(s3.reader("a.csv", endpoint=endpoint)).expect(2, "certificate")
 
 
+def test_rights_to_one_prefix_are_enough(sluice, fetch, s3):
+    s3.root = "fenced"
+    for value in (1, 2):
+        sluice.run(copies(value, s3.writer("in", accessId="fenced", writeMode="truncate"))).expect(0)
+    assert fetch(s3.reader("in", accessId="fenced")).expect(0).lines == ["2"] * 6
+    s3.write("out/a.csv", b"1\n")
+    fetch(s3.reader("out/a.csv", accessId="fenced", successOnNoObject=True)).expect(2, "AccessDenied")
+
+
 def test_encrypt(sluice, s3):
     sluice.run(copies(1, s3.writer(encrypt=True), files=1)).expect(0)
     (name,) = s3.entries("t")

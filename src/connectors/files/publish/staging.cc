@@ -73,7 +73,8 @@ void Staging::Rename(std::string subject, bool exclusive) {
 }
 
 void Staging::Announce() {
-  for (Directory level = target_; level.path() != "/" && !level.Exists(); level = level.Parent()) {
+  for (Directory level = target_; level.storage().has_directories() && level.path() != "/" && !level.Exists();
+       level = level.Parent()) {
     created_.push_back(level);
   }
   announced_ = true;
