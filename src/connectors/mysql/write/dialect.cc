@@ -197,7 +197,7 @@ class WriteSession final : public write::Session {
   Abilities abilities_;
   write::Traits traits_;
   std::optional<std::string> database_;
-  std::optional<SessionZone> zone_;
+  std::optional<PresentZone> zone_;
   std::set<std::string> locked_;
 };
 

@@ -27,7 +27,7 @@ bool TableLoader::NeedsZone(const write::Insertion& insertion, const arrow::Sche
 // The server reads a TIMESTAMP in the session's zone, where an hour repeats when the clocks go back.
 // In UTC, NOW() would change for defaults and triggers. So the session is held at its present offset.
 TableLoader::TableLoader(const write::Insertion& insertion, const arrow::Schema& source,
-                         const Abilities& abilities, const std::optional<SessionZone>& zone,
+                         const Abilities& abilities, const std::optional<PresentZone>& zone,
                          const Connection& connection)
     : insertion_(insertion), abilities_(abilities) {
   // LOAD DATA LOCAL and IGNORE change what the statements in a trigger do, and skip a view's checks.

@@ -18,7 +18,8 @@ struct Abilities {
   int64_t max_packet = 0;
 };
 
-struct SessionZone {
+// The session's time zone.
+struct PresentZone {
   std::string name;
   int offset_seconds = 0;  // Now.
 };
@@ -27,7 +28,7 @@ class TableLoader final : public write::Loader {
  public:
   // `zone` is needed where NeedsZone says so.
   TableLoader(const write::Insertion& insertion, const arrow::Schema& source, const Abilities& abilities,
-              const std::optional<SessionZone>& zone, const Connection& connection);
+              const std::optional<PresentZone>& zone, const Connection& connection);
   static bool NeedsZone(const write::Insertion& insertion, const arrow::Schema& source);
 
   const std::vector<convert::TargetColumn>& columns() const override { return columns_; }
