@@ -191,6 +191,13 @@ std::vector<sql::TextRow> Connection::Query(const std::string& statement) {
   return rows;
 }
 
+Statement Connection::Prepare(const std::string& text) {
+  Statement statement(mysql_stmt_init(handle()), mysql_stmt_close);
+  if (!statement) Fail();
+  if (mysql_stmt_prepare(statement.get(), text.data(), text.size()) != 0) Fail(statement.get());
+  return statement;
+}
+
 void Connection::Interrupt() { shutdown(interrupt_socket_, SHUT_RDWR); }
 
 std::string Connection::QuoteName(std::string_view name) const {

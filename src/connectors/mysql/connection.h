@@ -11,8 +11,13 @@
 
 #include "connectors/mysql/tls.h"
 #include "connectors/sql/connection.h"
+#include "connectors/sql/tokens.h"
 
 namespace sluice::mysql {
+
+inline constexpr sql::Lexicon kLexicon{.backslash_escapes = true, .mysql_comments = true};
+
+using Statement = std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)>;
 
 enum class Flavour { kMysql, kMariadb, kTidb };
 
@@ -33,6 +38,9 @@ class Connection final : public sql::Connection {
   void Interrupt() override;
   std::string QuoteName(std::string_view name) const override;
   std::string QuoteText(std::string_view text) const override;
+
+  // The server checks names and rights.
+  Statement Prepare(const std::string& text);
 
   // Whichever file the server next asks for, it gets `data`, which must live until then.
   void OfferToLoadData(std::string_view data) { unsent_data_ = data; }

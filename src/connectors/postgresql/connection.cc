@@ -20,16 +20,6 @@ namespace {
 constexpr int kDefaultPort = 5432;
 constexpr std::string_view kConnectionFailure = "08006";
 
-std::chrono::seconds Seconds(const sql::JdbcUrl& url, std::string_view property, int64_t otherwise) {
-  const auto text = url.Property(property);
-  const auto seconds = text ? ParseInteger(*text) : otherwise;
-  if (!seconds || *seconds < 0 || *seconds > INT32_MAX) {
-    Throw(ErrorKind::kBadJob, "{}: {} must be a number of seconds, not {}", url.display, property,
-          Excerpt(*text));
-  }
-  return std::chrono::seconds(*seconds);
-}
-
 // As the JDBC driver reads them: `ssl=true` alone verifies the certificate and the host's name.
 std::string SslMode(const sql::JdbcUrl& url) {
   if (const auto mode = url.Property("sslmode")) {
@@ -121,7 +111,7 @@ sql::ServerError StatementError(const PGresult* result) {
 }  // namespace
 
 Connection::Connection(const sql::Login& login)
-    : server_(login.url.display), socket_timeout_(Seconds(login.url, "socketTimeout", 0)) {
+    : server_(login.url.display), socket_timeout_(login.url.Count("socketTimeout").value_or(0)) {
   auto hosts = login.url.hosts;
   if (hosts.empty()) hosts.push_back({.name = "localhost"});
 
@@ -170,7 +160,7 @@ void Connection::Connect(const sql::Login& login, const sql::JdbcUrl::Host& host
   }
   names.push_back(nullptr);
 
-  const auto timeout = Seconds(url, "connectTimeout", 15);
+  const std::chrono::seconds timeout(url.Count("connectTimeout").value_or(15));
   handle_.reset(PQconnectStartParams(names.data(), values.data(), /*expand_dbname=*/0));
   PQsetErrorVerbosity(handle(), PQERRORS_VERBOSE);
   PQsetNoticeReceiver(handle(), [](void*, const PGresult*) {}, nullptr);

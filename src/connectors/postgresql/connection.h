@@ -9,8 +9,11 @@
 #include <vector>
 
 #include "connectors/sql/connection.h"
+#include "connectors/sql/tokens.h"
 
 namespace sluice::postgresql {
+
+inline constexpr sql::Lexicon kLexicon{.dollar_quotes = true};
 
 struct ClearResult {
   void operator()(PGresult* result) const { PQclear(result); }

@@ -8,6 +8,7 @@
 
 #include "connectors/mysql/read/dialect.h"
 #include "connectors/mysql/read/row_stream.h"
+#include "connectors/sql/table_names.h"
 #include "convert/charset.h"
 
 namespace sluice::mysql {

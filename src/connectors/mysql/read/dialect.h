@@ -4,8 +4,6 @@
 
 namespace sluice::mysql {
 
-inline constexpr sql::Lexicon kLexicon{.backslash_escapes = true, .mysql_comments = true};
-
 // MySQL, MariaDB, TiDB, and proxies that speak their protocol.
 extern const sql::ReadDialect kReadDialect;
 // The same, with a split for each of DRDS's groups.

@@ -30,11 +30,8 @@ bool IsEnd(std::string_view packet) { return packet.size() < 9 && packet.starts_
 }  // namespace
 
 Statement TryPrepare(Connection& connection, const std::string& query) {
-  Statement statement(mysql_stmt_init(connection.handle()), mysql_stmt_close);
-  if (!statement) connection.Fail();
   try {
-    if (mysql_stmt_prepare(statement.get(), query.data(), query.size()) != 0)
-      connection.Fail(statement.get());
+    Statement statement = connection.Prepare(query);
     if (statement->field_count > 0 && statement->param_count == 0) return statement;
   } catch (const sql::ServerError& error) {
     // Any other error comes again, in its true form, when the query is sent as text.

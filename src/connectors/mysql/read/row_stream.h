@@ -12,8 +12,6 @@
 
 namespace sluice::mysql {
 
-using Statement = std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)>;
-
 // Null where the server cannot prepare the query, or cannot tell its columns without running it.
 Statement TryPrepare(Connection& connection, const std::string& query);
 

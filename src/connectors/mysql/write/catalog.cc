@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "connectors/sql/table_names.h"
 
 namespace sluice::mysql {
 namespace {
 
 // The database and the table, as string literals.
 std::pair<std::string, std::string> Literals(const sql::Connection& connection, const std::string& table) {
-  const auto parts = write::NameParts(table);
+  const auto parts = sql::NameParts(table);
   return {connection.QuoteText(parts.front()), connection.QuoteText(parts.back())};
 }
 

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "connectors/mysql/write/catalog.h"
 #include "connectors/mysql/write/loader.h"
-#include "connectors/mysql/write/pipeline.h"
 #include "connectors/mysql/write/staging.h"
+#include "connectors/sql/table_names.h"
 
 namespace sluice::mysql {
 namespace {
@@ -77,7 +77,7 @@ class WriteSession final : public write::Session {
                   .load_data = !plain && !is_tidb && variables_.IsOn("local_infile") &&
                                setup.login.url.Flag("allowLoadLocalInfile") != false,
                   .max_packet = variables_.Number("max_allowed_packet", 4 << 20)};
-    traits_ = {.lexicon = {.backslash_escapes = true, .mysql_comments = true},
+    traits_ = {.lexicon = kLexicon,
                .several_statements = setup.login.url.Flag("allowMultiQueries") == true,
                .can_stage = !plain,
                .long_transactions = !plain,
@@ -96,7 +96,7 @@ class WriteSession final : public write::Session {
   const write::Traits& traits() const override { return traits_; }
 
   std::string Qualify(const std::string& name) override {
-    auto parts = write::NameParts(variables_.Number("lower_case_table_names", 0) == 0 ? name : ToLower(name));
+    auto parts = sql::NameParts(variables_.Number("lower_case_table_names", 0) == 0 ? name : ToLower(name));
     if (parts.size() == 1 && !abilities_.plain_sql) {
       if (!database_) database_ = connection_.Query("SELECT DATABASE()").at(0).at(0);
       if (database_) parts.insert(parts.begin(), *database_);
@@ -123,8 +123,7 @@ class WriteSession final : public write::Session {
     auto loader = std::make_unique<TableLoader>(insertion, source, abilities_,
                                                 needs_zone ? zone_ : std::nullopt, connection_);
     if (!abilities_.plain_sql) {
-      PrepareStatement(connection_,
-                       loader->Statement(insertion.table.name, 1, false, [](int, int) { return "?"; }));
+      connection_.Prepare(loader->Statement(insertion.table.name, 1, false, [](int, int) { return "?"; }));
     }
     return loader;
   }
@@ -134,7 +133,7 @@ class WriteSession final : public write::Session {
     if (abilities_.plain_sql) return {};
     const std::string statement = "DELETE FROM " + table.name;
     try {
-      PrepareStatement(connection_, statement);
+      connection_.Prepare(statement);
     } catch (const sql::ServerError& error) {
       if (error.kind() != ErrorKind::kBadJob) throw;
       return {};

@@ -12,13 +12,6 @@ constexpr int kWarningsWeight = kMaxWeight / 2;
 
 }  // namespace
 
-PreparedStatement PrepareStatement(Connection& connection, const std::string& text) {
-  PreparedStatement statement(mysql_stmt_init(connection.handle()), mysql_stmt_close);
-  if (!statement) throw std::bad_alloc();
-  if (mysql_stmt_prepare(statement.get(), text.data(), text.size()) != 0) connection.Fail(statement.get());
-  return statement;
-}
-
 void Pipeline::Query(std::string_view text, OnAnswer on_answer) {
   Send(COM_QUERY, text, {1, std::move(on_answer)});
 }

@@ -10,11 +10,6 @@
 
 namespace sluice::mysql {
 
-using PreparedStatement = std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)>;
-
-// The server checks names and rights.
-PreparedStatement PrepareStatement(Connection& connection, const std::string& text);
-
 // Sends commands without waiting for the answers to earlier ones, so that neither a round trip nor
 // the encoding of the next command leaves the server idle. Finish before any other use of the connection.
 class Pipeline {

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "connectors/mysql/write/catalog.h"
+#include "connectors/sql/table_names.h"
 
 namespace sluice::mysql {
 namespace {
@@ -16,7 +17,7 @@ constexpr Logger kLog{"SqlWriter"};
 constexpr std::string_view kLockWaitTimeout = "1205";
 
 std::string Beside(const sql::Connection& connection, const std::string& table, std::string_view name) {
-  return fmt::format("{}.{}", connection.QuoteName(write::NameParts(table).front()),
+  return fmt::format("{}.{}", connection.QuoteName(sql::NameParts(table).front()),
                      connection.QuoteName(name));
 }
 
@@ -25,7 +26,7 @@ std::vector<std::string> CopiesOf(sql::Connection& connection, const std::string
   const std::string tag = TableTag(table);
   std::vector<std::string> copies;
   for (const sql::TextRow& row : connection.Query(fmt::format(
-           "SHOW TABLES FROM {} LIKE '{}%'", connection.QuoteName(write::NameParts(table).front()), tag))) {
+           "SHOW TABLES FROM {} LIKE '{}%'", connection.QuoteName(sql::NameParts(table).front()), tag))) {
     if (row[0]->starts_with(tag)) copies.push_back(Beside(connection, table, *row[0]));
   }
   return copies;

@@ -92,7 +92,7 @@ class MysqlTransport final : public write::Transport {
     for (const Range rows : statements) {
       if (prepared_.contains({rows.size(), ignore})) continue;
       const std::string text = loader_.Statement(table_, rows.size(), ignore, [](int, int) { return "?"; });
-      prepared_.emplace(std::pair(rows.size(), ignore), PrepareStatement(connection_, text));
+      prepared_.emplace(std::pair(rows.size(), ignore), connection_.Prepare(text));
     }
     pipeline.Query("SAVEPOINT sluice");
     return pipeline;
@@ -192,8 +192,8 @@ class MysqlTransport final : public write::Transport {
   const bool plain_;
   const int bulk_rows_;
   int load_rows_ = INT32_MAX;
-  int max_warnings_ = 0;                                        // Until duplicates are expected.
-  std::map<std::pair<int, bool>, PreparedStatement> prepared_;  // By rows, and by IGNORE.
+  int max_warnings_ = 0;                                // Until duplicates are expected.
+  std::map<std::pair<int, bool>, Statement> prepared_;  // By rows, and by IGNORE.
   ByteBuffer packet_;
 };
 

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/postgresql/read/dialect.h"
+#include "connectors/postgresql/connection.h"
+#include "connectors/sql/tokens.h"
 
 namespace sluice::postgresql {
 namespace {

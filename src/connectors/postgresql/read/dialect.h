@@ -4,8 +4,6 @@
 
 namespace sluice::postgresql {
 
-inline constexpr sql::Lexicon kLexicon{.dollar_quotes = true};
-
 extern const sql::ReadDialect kReadDialect;
 
 }  // namespace sluice::postgresql

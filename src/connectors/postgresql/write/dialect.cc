@@ -146,7 +146,7 @@ class WriteSession final : public write::Session {
 
  private:
   const write::Traits traits_{
-      .lexicon = {.dollar_quotes = true}, .transactional_ddl = true, .deadlock_codes = {"40P01", "40001"}};
+      .lexicon = kLexicon, .transactional_ddl = true, .deadlock_codes = {"40P01", "40001"}};
   const std::chrono::seconds lock_timeout_;
   Connection connection_;
 };

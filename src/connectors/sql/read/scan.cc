@@ -133,10 +133,4 @@ std::string Scan::Select(std::string_view list, std::string_view condition) cons
   return text;
 }
 
-std::string Unquote(std::string_view name) {
-  if (name.size() < 2 || (name[0] != '`' && name[0] != '"') || name.back() != name[0])
-    return std::string(name);
-  return ReplaceAll(name.substr(1, name.size() - 2), std::string(2, name[0]), name.substr(0, 1));
-}
-
 }  // namespace sluice::sql

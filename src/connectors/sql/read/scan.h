@@ -31,7 +31,4 @@ struct Scan {
   std::vector<std::string> table;
 };
 
-// A name without the quotes that it is written in, if any.
-std::string Unquote(std::string_view name);
-
 }  // namespace sluice::sql

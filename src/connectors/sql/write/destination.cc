@@ -6,6 +6,7 @@
 #include "base/fault_point.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "connectors/sql/table_names.h"
 
 namespace sluice::sql::write {
 namespace {

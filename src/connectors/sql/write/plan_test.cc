@@ -1,6 +1,7 @@
 #include "connectors/sql/write/plan.h"
 
 #include <gtest/gtest.h>
+#include "connectors/sql/table_names.h"
 
 namespace sluice::sql::write {
 namespace {

@@ -11,6 +11,7 @@
 #include "base/fault_point.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
+#include "connectors/sql/table_names.h"
 #include "connectors/sql/write/destination.h"
 #include "connectors/sql/write/spool.h"
 

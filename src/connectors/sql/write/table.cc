@@ -5,18 +5,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "connectors/sql/table_names.h"
 #include "connectors/sql/tokens.h"
 
 namespace sluice::sql::write {
-namespace {
-
-// The quote that closes `text`'s first character, or 0.
-char ClosingQuote(std::string_view text) {
-  if (text.starts_with('[')) return ']';
-  return text.find_first_of("`\"'") == 0 ? text[0] : '\0';
-}
-
-}  // namespace
 
 int Insertion::Find(std::string_view name) const {
   const auto found = std::ranges::find(columns, name, &Column::name);
@@ -59,30 +51,6 @@ std::string Insertion::OnConflict(const Connection& connection) const {
   }
   return fmt::format(" ON CONFLICT ({}) DO {}{}", fmt::join(keys, ", "),
                      assignments.empty() ? "NOTHING" : "UPDATE SET ", fmt::join(assignments, ", "));
-}
-
-std::string Unquote(std::string_view name) {
-  name = Trim(name);
-  const char quote = ClosingQuote(name);
-  if (quote == '\0' || name.size() < 2 || !name.ends_with(quote)) return std::string(name);
-  return ReplaceAll(name.substr(1, name.size() - 2), std::string(2, quote), std::string(1, quote));
-}
-
-std::vector<std::string> NameParts(std::string_view name) {
-  std::vector<std::string> parts;
-  while (true) {
-    name = Trim(name);
-    size_t after_quotes = 0;
-    if (const char quote = ClosingQuote(name)) {
-      do {
-        after_quotes = std::min(name.find(quote, after_quotes + 1), name.size() - 1) + 1;
-      } while (after_quotes < name.size() && name[after_quotes] == quote);
-    }
-    const size_t dot = name.find('.', after_quotes);
-    parts.push_back(Unquote(name.substr(0, dot)));
-    if (dot == name.npos) return parts;
-    name.remove_prefix(dot + 1);
-  }
 }
 
 uint64_t StableHash(std::string_view name) {

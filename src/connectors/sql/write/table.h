@@ -59,10 +59,6 @@ struct Insertion {
   bool empty_as_null = true;
 };
 
-// Without the quotes of any database, if it has them.
-std::string Unquote(std::string_view name);
-// `db`."t" is db and t.
-std::vector<std::string> NameParts(std::string_view name);
 // The same in every release, since runs find each other's locks by it.
 uint64_t StableHash(std::string_view name);
 // The numbers in the parentheses of a type's name.

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "connectors/sql/table_names.h"
 
 namespace sluice::sql::write {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "connectors/sql/table_names.h"
 #include "connectors/sqlite/write/loader.h"
 
 namespace sluice::sqlite {
@@ -38,13 +39,13 @@ class WriteSession final : public write::Session {
   const write::Traits& traits() const override { return traits_; }
 
   std::string Qualify(const std::string& name) override {
-    const auto parts = write::NameParts(ToLower(name));
+    const auto parts = sql::NameParts(ToLower(name));
     return connection_.QuoteName(parts.size() > 1 ? parts.front() : "main") + "." +
            connection_.QuoteName(parts.back());
   }
 
   write::Table Describe(const std::string& name) override {
-    const auto parts = write::NameParts(name);
+    const auto parts = sql::NameParts(name);
     const std::string schema = connection_.QuoteText(parts.front());
     const std::string place = connection_.QuoteText(parts.back()) + ", " + schema;
     write::Table table{.name = name};
