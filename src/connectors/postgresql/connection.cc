@@ -6,13 +6,12 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
-#include <filesystem>
 #include <optional>
 #include <utility>
 
 #include "base/text.h"
 #include "connectors/postgresql/errors.h"
+#include "convert/time_zone.h"
 
 namespace sluice::postgresql {
 namespace {
@@ -49,24 +48,6 @@ std::vector<const char*> ServerRoles(const sql::JdbcUrl& url) {
         "{}: targetServerType {} is unknown; use any, primary, secondary, preferPrimary or "
         "preferSecondary",
         url.display, Excerpt(type));
-}
-
-// The zone that a JVM started here would have.
-std::string ProcessZone() {
-  const char* variable = std::getenv("TZ");
-  std::string zone = variable != nullptr && *variable != '\0' ? variable : "/etc/localtime";
-  if (zone.starts_with(':')) zone.erase(0, 1);
-  if (!zone.starts_with('/')) return zone;
-
-  std::error_code not_a_link;
-  zone += std::filesystem::read_symlink(zone, not_a_link).string();
-  constexpr std::string_view kFolder = "zoneinfo/";
-  if (const size_t at = zone.rfind(kFolder); at != std::string::npos) return zone.substr(at + kFolder.size());
-
-  const time_t now = time(nullptr);
-  tm local{};
-  localtime_r(&now, &local);
-  return fmt::format("{}", local.tm_gmtoff / 3600.0);  // The server takes a number as hours east.
 }
 
 std::string OneLine(std::string_view text) {
@@ -110,7 +91,7 @@ sql::ServerError StatementError(const PGresult* result) {
 
 }  // namespace
 
-Connection::Connection(const sql::Login& login)
+Connection::Connection(const sql::Login& login, const convert::TimeZone& zone)
     : server_(login.url.display), socket_timeout_(login.url.Count("socketTimeout").value_or(0)) {
   auto hosts = login.url.hosts;
   if (hosts.empty()) hosts.push_back({.name = "localhost"});
@@ -120,7 +101,7 @@ Connection::Connection(const sql::Login& login)
     for (const auto& host : hosts) {
       try {
         Connect(login, host, role);
-        StartSession(login.url);
+        StartSession(login.url, zone);
         socket_ = fcntl(PQsocket(handle()), F_DUPFD_CLOEXEC, 0);
         return;
       } catch (const sql::ServerError& error) {
@@ -172,10 +153,11 @@ void Connection::Connect(const sql::Login& login, const sql::JdbcUrl::Host& host
   PQsetnonblocking(handle(), 1);
 }
 
-void Connection::StartSession(const sql::JdbcUrl& url) {
+void Connection::StartSession(const sql::JdbcUrl& url, const convert::TimeZone& zone) {
   std::string setup = "SET DateStyle = ISO; SET extra_float_digits = 2";
   if (!ToLower(url.Property("options").value_or("")).contains("timezone")) {
-    setup += "; SET TimeZone = " + QuoteText(ProcessZone());
+    const auto offset = zone.fixed_offset();  // The server takes a number as hours east.
+    setup += "; SET TIME ZONE " + (offset ? fmt::to_string(*offset / 3600.0) : QuoteText(zone.name()));
   }
   if (const auto schemas = url.Property("currentSchema")) {
     setup += fmt::format("; SELECT set_config('search_path', {}, false)", QuoteText(*schemas));

@@ -10,6 +10,7 @@
 
 #include "connectors/sql/connection.h"
 #include "connectors/sql/tokens.h"
+#include "convert/conventions.h"
 
 namespace sluice::postgresql {
 
@@ -24,7 +25,8 @@ using Result = std::unique_ptr<PGresult, ClearResult>;
 // class, which applies the URL's socketTimeout. All failures are sql::ServerError.
 class Connection final : public sql::Connection {
  public:
-  explicit Connection(const sql::Login& login);
+  // `zone` is the job's. It decides what current_date means, unless the URL's `options` name another.
+  Connection(const sql::Login& login, const convert::TimeZone& zone);
   ~Connection() override;
 
   int64_t Execute(const std::string& statement) override;
@@ -51,7 +53,7 @@ class Connection final : public sql::Connection {
 
  private:
   void Connect(const sql::Login& login, const sql::JdbcUrl::Host& host, const char* server_role);
-  void StartSession(const sql::JdbcUrl& url);
+  void StartSession(const sql::JdbcUrl& url, const convert::TimeZone& zone);
   void Await(bool writable, std::chrono::seconds timeout, std::string_view setting);
   Result TakeResult();
 

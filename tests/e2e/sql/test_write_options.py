@@ -222,3 +222,10 @@ def test_postgresql_enforces_tls_and_the_socket_timeout(loads, postgresql):
         75, "socketTimeout"
     )
     assert content(postgresql) == []
+
+
+@pytest.mark.parametrize("process_zone", ["America/Chicago", "Nowhere/Land"])
+def test_postgresql_has_the_jobs_zone_whatever_the_process_has(loads, sluice, postgresql, process_zone):
+    postgresql.execute("CREATE TABLE t (id INT, epoch text DEFAULT to_char(to_timestamp(0), 'HH24:MI'))")
+    sluice.run(loads.job([(1,)], postgresql.writer("t", column=["id"])), env={"TZ": process_zone}).expect(0)
+    assert content(postgresql) == [(1, "08:00")]

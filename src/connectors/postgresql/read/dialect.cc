@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "connectors/postgresql/read/clock.h"
 #include "connectors/postgresql/read/copy_reader.h"
-#include "convert/time_zone.h"
 
 namespace sluice::postgresql {
 namespace {
@@ -27,14 +26,7 @@ sql::Cuts BlockRanges(int64_t blocks, int64_t count) {
 class Session final : public sql::ReadSession {
  public:
   Session(const sql::Login& login, const sql::SessionSettings& settings)
-      : connection_(login), raw_text_(settings.raw_text) {
-    // DataX's driver gives the session the job's zone, and that decides what current_date means.
-    if (!ToLower(login.url.Property("options").value_or("")).contains("timezone")) {
-      const convert::TimeZone& zone = settings.conventions.zone();
-      const auto offset = zone.fixed_offset();
-      connection_.Execute("SET TIME ZONE " +
-                          (offset ? fmt::to_string(*offset / 3600.0) : connection_.QuoteText(zone.name())));
-    }
+      : connection_(login, settings.conventions.zone()), raw_text_(settings.raw_text) {
     sql::RunSessionStatements(connection_, settings.statements);
   }
 

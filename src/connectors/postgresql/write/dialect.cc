@@ -54,7 +54,7 @@ class TableLoader final : public write::Loader {
 class WriteSession final : public write::Session {
  public:
   explicit WriteSession(const write::SessionSetup& setup)
-      : lock_timeout_(setup.lock_timeout), connection_(setup.login) {
+      : lock_timeout_(setup.lock_timeout), connection_(setup.login, setup.conventions.zone()) {
     // The transaction idles while the source is slow.
     connection_.Execute(fmt::format("SET lock_timeout = '{}s'; SET idle_in_transaction_session_timeout = 0",
                                     lock_timeout_.count()));

@@ -140,6 +140,7 @@ struct SessionSetup {
   std::vector<std::string> statements;  // The job's `session`.
   std::chrono::seconds lock_timeout{};
   bool plain_sql = false;
+  convert::Conventions conventions;
 };
 
 struct Dialect {

@@ -159,7 +159,8 @@ job::OptionList WriterOptions() {
           &kLockTimeout, &kPlainSql, &kUrlSuffix,  &kColumnQuote};
 }
 
-Settings ReadSettings(const job::Options& options, const Flavour& flavour) {
+Settings ReadSettings(const job::Options& options, const Flavour& flavour,
+                      const convert::Conventions& conventions) {
   Settings settings{.exact_names = options.Bool(kColumnQuote),
                     .pre_sql = NonBlank(options, kPreSql),
                     .post_sql = NonBlank(options, kPostSql),
@@ -169,6 +170,7 @@ Settings ReadSettings(const job::Options& options, const Flavour& flavour) {
   ReadColumns(options, settings);
   ReadMode(options, flavour, settings);
   ReadServers(options, flavour, settings);
+  for (Server& server : settings.servers) server.setup.conventions = conventions;
   return settings;
 }
 

@@ -42,6 +42,7 @@ struct Settings {
 job::OptionList WriterOptions();
 
 // Offline.
-Settings ReadSettings(const job::Options& options, const Flavour& flavour);
+Settings ReadSettings(const job::Options& options, const Flavour& flavour,
+                      const convert::Conventions& conventions);
 
 }  // namespace sluice::sql::write

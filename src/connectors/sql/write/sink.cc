@@ -261,7 +261,7 @@ Plugin<Sink> WriterPlugin(std::string_view name, std::string_view help, Flavour 
           .help = help,
           .options = WriterOptions(),
           .make = [flavour = std::move(flavour)](const job::Options& options, const Context& context) {
-            return std::make_unique<SqlSink>(ReadSettings(options, flavour), context);
+            return std::make_unique<SqlSink>(ReadSettings(options, flavour, context.conventions), context);
           }};
 }
 
