@@ -198,6 +198,13 @@ Statement Connection::Prepare(const std::string& text) {
   return statement;
 }
 
+// Only where it has changed, since SET NAMES also undoes a choice of collation.
+void Connection::RestoreEncoding() {
+  const sql::TextRow sets =
+      Query("SELECT @@character_set_client, @@character_set_connection, @@character_set_results").at(0);
+  if (sets != sql::TextRow(sets.size(), "utf8mb4")) Execute("SET NAMES utf8mb4");
+}
+
 void Connection::Interrupt() { shutdown(interrupt_socket_, SHUT_RDWR); }
 
 std::string Connection::QuoteName(std::string_view name) const {

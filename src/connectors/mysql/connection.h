@@ -35,6 +35,7 @@ class Connection final : public sql::Connection {
 
   int64_t Execute(const std::string& statement) override;
   std::vector<sql::TextRow> Query(const std::string& statement) override;
+  void RestoreEncoding() override;
   void Interrupt() override;
   std::string QuoteName(std::string_view name) const override;
   std::string QuoteText(std::string_view text) const override;

@@ -187,6 +187,8 @@ std::vector<sql::TextRow> Connection::Query(const std::string& statement) {
   return rows;
 }
 
+void Connection::RestoreEncoding() { Execute("SET client_encoding = 'UTF8'"); }
+
 void Connection::Interrupt() { shutdown(socket_, SHUT_RDWR); }
 
 std::string Connection::QuoteName(std::string_view name) const {

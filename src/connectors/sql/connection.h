@@ -66,6 +66,9 @@ class Connection {
   // For small results.
   virtual std::vector<TextRow> Query(const std::string& statement) = 0;
 
+  // After the job's own SQL, which may have changed how text travels. Sluice sends and reads only UTF-8.
+  virtual void RestoreEncoding() {}
+
   // From any thread: the call in progress and all later ones fail at once.
   virtual void Interrupt() = 0;
 

@@ -43,4 +43,16 @@ std::vector<std::string> NonBlank(const job::Options& options, const job::Option
   return items;
 }
 
+void RunSessionStatements(Connection& connection, const std::vector<std::string>& statements) {
+  for (const std::string& statement : statements) {
+    try {
+      connection.Execute(statement);
+    } catch (const ServerError& error) {
+      throw ServerError(error.kind(),
+                        fmt::format("the session statement {} failed: {}", Excerpt(statement), error.what()));
+    }
+  }
+  if (!statements.empty()) connection.RestoreEncoding();
+}
+
 }  // namespace sluice::sql

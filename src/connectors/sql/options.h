@@ -20,6 +20,9 @@ extern const job::Option kTable;  // Inside `connection`.
 Login MakeLogin(const job::Options& parameter, const job::Options& connection, const job::Option& url_option,
                 std::string_view url, std::string_view url_suffix);
 
+// The items of kSession.
+void RunSessionStatements(Connection& connection, const std::vector<std::string>& statements);
+
 // kTable of one `connection` entry, with lists and ranges expanded.
 std::vector<std::string> TableNames(const job::Options& connection);
 

@@ -29,7 +29,7 @@ def create(database, *tables):
         ({"writeMode": "upsert"}, "is not insert"),
         ({"table": ["t", "t"]}, "the writer has 2 tables"),
         ({"url": "jdbc:oracle://127.0.0.1:1/x"}, "cannot reach jdbc:oracle"),
-        ({"session": ["nonsense"]}, "nonsense"),
+        ({"session": ["nonsense"]}, 'session statement "nonsense"'),
     ],
 )
 def test_a_wrong_job_touches_nothing(loads, database, parameter, phrase):
@@ -229,3 +229,15 @@ def test_postgresql_has_the_jobs_zone_whatever_the_process_has(loads, sluice, po
     postgresql.execute("CREATE TABLE t (id INT, epoch text DEFAULT to_char(to_timestamp(0), 'HH24:MI'))")
     sluice.run(loads.job([(1,)], postgresql.writer("t", column=["id"])), env={"TZ": process_zone}).expect(0)
     assert content(postgresql) == [(1, "08:00")]
+
+
+@on("mysql", "mariadb", "postgresql")
+@pytest.mark.parametrize("charset", ["utf8", "latin1"])
+def test_set_names_in_the_job_does_not_change_the_text(sluice, database, charset):
+    create(database, "source", "t")
+    rows = [(1, "中😀é")]
+    database.insert("source", rows)
+    names = [f"SET NAMES '{charset}'"]
+    for keys in ({"session": names, "writeMode": "update"}, {"preSql": [*names, "DELETE FROM t"]}):
+        sluice.run(job(database.reader("source", session=names), database.writer("t", **keys))).expect(0)
+        assert content(database) == rows

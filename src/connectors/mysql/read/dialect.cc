@@ -10,6 +10,7 @@
 #include "connectors/mysql/read/row_decoder.h"
 #include "connectors/mysql/read/row_stream.h"
 #include "connectors/mysql/read/snapshot.h"
+#include "connectors/sql/options.h"
 #include "convert/civil.h"
 
 namespace sluice::mysql {

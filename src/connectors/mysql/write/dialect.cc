@@ -9,6 +9,7 @@
 #include "connectors/mysql/write/catalog.h"
 #include "connectors/mysql/write/loader.h"
 #include "connectors/mysql/write/staging.h"
+#include "connectors/sql/options.h"
 #include "connectors/sql/table_names.h"
 
 namespace sluice::mysql {
@@ -89,7 +90,7 @@ class WriteSession final : public write::Session {
     // An optimistic transaction finds duplicate keys only when it commits.
     if (is_tidb) connection_.Execute("SET tidb_txn_mode = 'pessimistic'");
     if (!plain) Configure();
-    for (const std::string& statement : setup.statements) connection_.Execute(statement);
+    sql::RunSessionStatements(connection_, setup.statements);
   }
 
   sql::Connection& connection() override { return connection_; }

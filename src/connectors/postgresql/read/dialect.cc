@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "connectors/postgresql/read/clock.h"
 #include "connectors/postgresql/read/copy_reader.h"
+#include "connectors/sql/options.h"
 
 namespace sluice::postgresql {
 namespace {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "connectors/postgresql/write/field_encoder.h"
 #include "connectors/postgresql/write/transport.h"
+#include "connectors/sql/options.h"
 
 namespace sluice::postgresql {
 namespace {
@@ -58,7 +59,7 @@ class WriteSession final : public write::Session {
     // The transaction idles while the source is slow.
     connection_.Execute(fmt::format("SET lock_timeout = '{}s'; SET idle_in_transaction_session_timeout = 0",
                                     lock_timeout_.count()));
-    for (const std::string& statement : setup.statements) connection_.Execute(statement);
+    sql::RunSessionStatements(connection_, setup.statements);
   }
 
   sql::Connection& connection() override { return connection_; }

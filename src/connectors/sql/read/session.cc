@@ -14,17 +14,6 @@ std::optional<std::vector<TextRow>> TryQuery(Connection& connection, const std::
   }
 }
 
-void RunSessionStatements(Connection& connection, const std::vector<std::string>& statements) {
-  for (const std::string& statement : statements) {
-    try {
-      connection.Execute(statement);
-    } catch (const ServerError& error) {
-      throw ServerError(error.kind(),
-                        fmt::format("the session statement {} failed: {}", Excerpt(statement), error.what()));
-    }
-  }
-}
-
 int64_t CountIn(const std::optional<std::string>& value) {
   return ParseInteger(value.value_or("")).value_or(0);
 }

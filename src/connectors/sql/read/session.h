@@ -108,8 +108,6 @@ struct ReadDialect {
 // For what a proxy, an old server or a user with few rights may not answer. A passing fault still throws.
 std::optional<std::vector<TextRow>> TryQuery(Connection& connection, const std::string& statement);
 
-void RunSessionStatements(Connection& connection, const std::vector<std::string>& statements);
-
 // A whole number from a result, or 0.
 int64_t CountIn(const std::optional<std::string>& value);
 

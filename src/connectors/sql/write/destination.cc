@@ -198,6 +198,7 @@ void Destination::BeginLoading(int64_t spooled_bytes) {
     session().Begin();
     if (!plan_.within.empty()) Lock();
     Run(plan_.within, "preSql", /*in_transaction=*/true);
+    if (!settings_.pre_sql.empty()) control_->connection().RestoreEncoding();
   } else if (settings_.pre_sql.empty()) {
     pool_.Add(std::move(control_));  // It holds no lock.
   }

@@ -1,5 +1,6 @@
 #include "connectors/sqlite/read/dialect.h"
 
+#include "connectors/sql/options.h"
 #include "connectors/sql/table_names.h"
 #include "connectors/sqlite/read/row_reader.h"
 #include "convert/charset.h"

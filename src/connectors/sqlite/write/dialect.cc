@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "connectors/sql/options.h"
 #include "connectors/sql/table_names.h"
 #include "connectors/sqlite/write/loader.h"
 
@@ -27,7 +28,7 @@ class WriteSession final : public write::Session {
       sqlite3_busy_timeout(connection_.handle(),
                            static_cast<int>(std::chrono::milliseconds(setup.lock_timeout).count()));
     }
-    for (const std::string& statement : setup.statements) connection_.Execute(statement);
+    sql::RunSessionStatements(connection_, setup.statements);
     // Outside WAL mode a writer shuts readers out, and the job's own reader may be one of them.
     traits_.load_blocks_readers = connection_.Query("PRAGMA journal_mode").at(0).at(0) != "wal";
     if (sqlite3_db_readonly(connection_.handle(), "main") == 1) {
