@@ -88,9 +88,9 @@ TEST(Scan, APlainSelectionCanBeDivided) {
 
 TEST(Scan, OtherQueriesCannot) {
   for (const char* query :
-       {"select 1", "select distinct a from t", "select sum(a) from t", "select rank() over () from t",
-        "select @n := @n + 1 from t", "select a from t, u", "select a from t join u",
-        "select a from t limit 1", "select a from t where b order by a",
+       {"select 1", "select distinct a from t", "select a from t where rownum() < 3",
+        "select rank() over () from t", "select @n := @n + 1 from t", "select a from t, u",
+        "select a from t join u", "select a from t limit 1", "select a from t where b order by a",
         "select a from t where b union select a from u", "select a from t where b /*! limit 1 */",
         "with t as (select 1) select * from t", "call p()", ""}) {
     EXPECT_FALSE(Scan::OfQuery(query, kMysql).divisible) << query;

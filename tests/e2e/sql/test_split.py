@@ -123,6 +123,7 @@ def test_what_ranges_would_change_is_not_split(sluice, database):
     fill(database, 100, "k INT", "n % 2")
     for reader, expected in [
         (database.reader("t", column=["count(*)"], splitPk="id"), [100]),
+        (database.reader(query="SELECT CAST(var_pop(k) * 4 AS DECIMAL(1)) FROM t"), [1]),
         (database.reader("t", column=["distinct k"], splitPk="id"), [0, 1]),
         (database.reader("t", column=["row_number() over ()"], splitPk="id"), list(range(1, 101))),
         (database.reader(query="SELECT id FROM t ORDER BY id LIMIT 2"), [1, 2]),
@@ -130,6 +131,13 @@ def test_what_ranges_would_change_is_not_split(sluice, database):
         run, rows = read_text(sluice, reader, "--conf", "source.mustSplit=true", channel=2)
         assert (ids(rows), run.report["splits"]) == (expected, 1)
         run.expect(0, "is not split")
+
+
+def test_only_the_server_knows_an_aggregate(sluice, postgresql):
+    fill(postgresql, 1000, "k INT", "n")
+    postgresql.execute("CREATE AGGREGATE add_up (int) (SFUNC = int4pl, STYPE = int)")
+    reader = postgresql.reader(query="SELECT add_up(k) FROM t", mustSplit=True)
+    assert read_text(sluice, reader, channel=2)[1] == [("500500",)]
 
 
 def test_the_split_parameters(sluice, database):
@@ -230,6 +238,25 @@ def test_the_clock_reads_the_same_in_every_split(sluice, database):
         run, rows = read_text(sluice, reader, channel=3)
         assert (len(rows), len(set(rows))) == (6, 1), clock
         assert run.report["splits"] > 1
+
+
+def test_the_clock_in_the_select_list_is_one_value_as_in_one_query(sluice, database):
+    fill(database, 5000, "k INT", "0")
+    column = "CONCAT(CURRENT_TIMESTAMP(6))"
+    run, rows = read_text(sluice, database.reader(query=f"SELECT {column} FROM t", splitNum=6), channel=3)
+    assert (len(rows), len(set(rows)), run.report["splits"]) == (5000, 1, 6)
+
+
+def test_a_login_with_rights_on_single_columns_is_not_split_by_others(sluice, database):
+    fill(database, 5000, "k INT, pad CHAR(100)", "n, 'x'")
+    login = user_with(database, 9, "PROCESS")
+    user = login["username"]
+    if is_postgresql(database):
+        database.execute(f"REVOKE ALL ON t FROM {user}", f"GRANT SELECT (k) ON t TO {user}")
+    else:
+        database.execute(f"GRANT SELECT (k) ON t TO {user}@'127.0.0.1'")
+    reader = database.reader("t", column=["k"], partitionSize="64k", **login)
+    assert ids(read_text(sluice, reader, channel=3)[1]) == list(range(1, 5001))
 
 
 def test_a_key_without_an_order_is_exit_2(sluice, postgresql):

@@ -32,7 +32,7 @@ sql::Replacement Pin(Tokens tokens, size_t at, const std::string& instant) {
   const auto is_type = [&](size_t index) {
     return is(index, "date") || is(index, "timestamp") || is(index, "timestamptz");
   };
-  if (is(at - 1, ".")) return {};
+  if (is(at - 1, ".") || is(at - 1, "as")) return {};
 
   const size_t name = is(at, "pg_catalog") && is(at + 1, ".") ? at + 2 : at;
   for (const std::string_view function : kFunctions) {

@@ -57,7 +57,8 @@ class Session final : public sql::ReadSession {
         connection_,
         fmt::format("SELECT sum(pg_relation_size(oid)), sum(greatest(reltuples, 0)::int8), "
                     "current_setting('block_size'), "
-                    "bool_and(relkind IN ('r', 'm')) AND count(*) = 1, bool_or(relkind = 'f') FROM pg_class "
+                    "bool_and(relkind IN ('r', 'm') AND has_table_privilege(oid, 'SELECT')) AND count(*) = "
+                    "1, bool_or(relkind = 'f') FROM pg_class "
                     "WHERE oid = ANY (ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = {0}) || {0})",
                     Oid(scan)));
     if (!rows) return {};
@@ -65,6 +66,7 @@ class Session final : public sql::ReadSession {
     sql::TableFacts facts{
         .bytes = sql::CountIn(row[0]), .rows = sql::CountIn(row[1]), .has_snapshots = row[4] != "t"};
     const int64_t blocks = facts.bytes / std::max<int64_t>(sql::CountIn(row[2]), 1);
+    // Rights on single columns do not cover ctid.
     if (row[3] == "t" && blocks > 1 && PQserverVersion(connection_.handle()) >= kFirstWithTidRanges) {
       facts.cut_by_position = [blocks](int64_t count) { return BlockRanges(blocks, count); };
     }
@@ -80,7 +82,6 @@ class Session final : public sql::ReadSession {
     return rows && !rows->empty() ? rows->front()[0] : std::nullopt;
   }
 
-  // The plan also shows up an aggregate that the job's own functions make.
   bool ReadsWholeTable(const sql::Scan& scan) override {
     if (HoldsClockWord(PinClock(scan.where, "''"))) return false;
     const auto plan = sql::TryQuery(connection_, "EXPLAIN (COSTS OFF) " + scan.query);

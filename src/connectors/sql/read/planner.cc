@@ -60,6 +60,7 @@ class Planner {
       if (!wish.scan.table.empty()) wish.facts = session_.Inspect(wish.scan);
       if (!wish.key.empty()) CheckKey(wish);
       if (!job_.split.forbidden && wish.scan.divisible) wish.shards = session_.Shards(wish.scan);
+      if (!wish.shards.empty() && !CanDivide(wish.scan)) wish.shards.clear();
       if (!job_.split.forbidden && wish.shards.empty()) DecideSplits(wish);
       AddSchema(*session_.Describe(wish.scan.query), wish.scan);
     } catch (const ServerError& error) {
@@ -103,6 +104,21 @@ class Planner {
     job_.options.Fail(kSplitPk, "must be one column");
   }
 
+  std::optional<std::vector<TextRow>> OverNoRows(const Scan& scan, std::string_view list) {
+    return TryQuery(session_.connection(), scan.Select(list, "1 = 0"));
+  }
+
+  // An aggregate, even one that the user has defined, gives a row where there are none.
+  bool CanDivide(const Scan& scan) {
+    return scan.divisible && OverNoRows(scan, scan.columns) == std::vector<TextRow>();
+  }
+
+  // Empty where there is none that this login may read.
+  std::string PrimaryKey(const Scan& scan) {
+    const auto key = scan.table.empty() ? std::nullopt : session_.PrimaryKey(scan);
+    return key && OverNoRows(scan, *key) ? *key : "";
+  }
+
   void DecideSplits(Wish& wish) {
     const SplitSettings& split = job_.split;
     const int64_t channels = DivideUp(job_.channels, job_.parts);
@@ -120,15 +136,14 @@ class Planner {
       wish.key.clear();  // It may have no index.
     }
 
-    if (wish.key.empty() && !wish.facts.cut_by_position && !wish.scan.table.empty()) {
-      wish.key = session_.PrimaryKey(wish.scan).value_or("");
-    }
-    if (wish.scan.divisible && (!wish.key.empty() || wish.facts.cut_by_position)) {
+    const bool divisible = CanDivide(wish.scan);
+    if (divisible && wish.key.empty() && !wish.facts.cut_by_position) wish.key = PrimaryKey(wish.scan);
+    if (divisible && (!wish.key.empty() || wish.facts.cut_by_position)) {
       wish.count = {std::min(count, split.max_count), split.max_count, split.keys_per_split};
     } else if (wish.asked) {
       kReadLog.Warn("{} is not split: {}", wish.scan.label,
-                    wish.scan.divisible ? "it has no primary key; name a column in splitPk"
-                                        : "only a row-by-row selection from one table can be");
+                    divisible ? "it has no primary key that this login may read; name a column in splitPk"
+                              : "only a row-by-row selection from one table can be");
     }
   }
 
@@ -175,8 +190,7 @@ class Planner {
       if (wish.splits() && connections > 1 && TakeSnapshot(1).shared) return;
     }
     for (Wish& wish : wishes_) {
-      if (wish.splits() && wish.asked && wish.key.empty())
-        wish.key = session_.PrimaryKey(wish.scan).value_or("");
+      if (wish.splits() && wish.asked && wish.key.empty()) wish.key = PrimaryKey(wish.scan);
       if (!wish.asked || wish.key.empty()) wish.count = {};
     }
   }
@@ -189,7 +203,12 @@ class Planner {
     if (!wish.shards.empty()) return;
 
     Scan scan = wish.scan;
-    if (clock_.pin) scan.where = clock_.pin(scan.where);
+    if (clock_.pin) {
+      scan.columns = clock_.pin(scan.columns);
+      scan.where = clock_.pin(scan.where);
+    }
+    const bool pinned =
+        scan.divisible && (scan.columns != wish.scan.columns || scan.where != wish.scan.where);
     Cuts cuts;
     if (wish.splits() && wish.key.empty()) {
       cuts = wish.facts.cut_by_position(wish.count.ForKeys(wish.facts.rows));
@@ -197,7 +216,7 @@ class Planner {
       cuts = KeyCuts(wish, scan);
     }
     for (const std::string& range : RangeConditions(cuts)) {
-      const bool as_written = range.empty() && (!scan.divisible || scan.where == wish.scan.where);
+      const bool as_written = range.empty() && !pinned;
       plan_.tasks.push_back({.part = part,
                              .label = range.empty() ? scan.label : fmt::format("{}: {}", scan.label, range),
                              .query = as_written ? scan.query : scan.Select(scan.columns, range)});

@@ -12,32 +12,6 @@ namespace {
 
 using Tokens = std::span<const Token>;
 
-constexpr std::string_view kAggregates[] = {"any_value",
-                                            "avg",
-                                            "bit_and",
-                                            "bit_or",
-                                            "bit_xor",
-                                            "bool_and",
-                                            "bool_or",
-                                            "count",
-                                            "every",
-                                            "group_concat",
-                                            "json_arrayagg",
-                                            "json_group_array",
-                                            "json_group_object",
-                                            "json_objectagg",
-                                            "max",
-                                            "min",
-                                            "st_collect",
-                                            "std",
-                                            "stddev",
-                                            "stddev_pop",
-                                            "stddev_samp",
-                                            "sum",
-                                            "total",
-                                            "var_pop",
-                                            "var_samp",
-                                            "variance"};
 // Outside parentheses, each of these makes a row depend on the others, or starts another clause.
 constexpr std::string_view kClauses[] = {"distinct", "distinctrow", "except",    "fetch", "for",
                                          "group",    "having",      "intersect", "into",  "limit",
@@ -52,23 +26,21 @@ bool IsName(const Token& token) {
   return token.kind == Token::Kind::kWord || token.kind == Token::Kind::kQuotedName;
 }
 
-// A hint may hold any SQL, and a variable carries a value from row to row.
+// A hint may hold any SQL, a variable carries a value from row to row, and MariaDB's ROWNUM counts them.
 bool IsPlainClause(Tokens tokens) {
   for (size_t at = 0; at < tokens.size(); ++at) {
     const Token& token = tokens[at];
     const bool assigns = token.Is(":") && at + 1 < tokens.size() && tokens[at + 1].Is("=");
-    if (token.kind == Token::Kind::kHint || assigns || (token.depth == 0 && IsOneOf(token, kClauses)))
+    if (token.kind == Token::Kind::kHint || assigns || token.Is("rownum") ||
+        (token.depth == 0 && IsOneOf(token, kClauses)))
       return false;
   }
   return true;
 }
 
 bool IsRowByRow(Tokens list) {
-  for (size_t at = 0; at + 1 < list.size(); ++at) {
-    const bool aggregates = IsOneOf(list[at], kAggregates) || ToLower(list[at].text).ends_with("_agg");
-    if ((aggregates && list[at + 1].Is("(")) || (list[at].Is(")") && list[at + 1].Is("over"))) return false;
-  }
-  return IsPlainClause(list);
+  return IsPlainClause(list) &&
+         std::ranges::none_of(list, [](const Token& token) { return token.Is("over"); });
 }
 
 // Empty unless the tokens are [schema.]table [[AS] alias].

@@ -21,7 +21,8 @@ struct Scan {
   std::string query;
   std::string label;
 
-  // Whether reading it range by range gives the same rows. Only then do the next three count.
+  // Whether reading it range by range gives the same rows, unless `columns` aggregates them, which only the
+  // server can tell. Only then do the next three count.
   bool divisible = false;
   std::string columns;
   std::string from;

@@ -45,10 +45,10 @@ struct TableFacts {
   std::function<Cuts(int64_t count)> cut_by_position;
 };
 
-// The server's clock, stopped so that a filter means the same in every split.
+// The server's clock, stopped so that a filter or a select list means the same in every split.
 struct StoppedClock {
   std::string statement;  // To run before each split, if any.
-  std::function<std::string(std::string_view filter)> pin;
+  std::function<std::string(std::string_view clause)> pin;
 };
 
 struct Snapshot {

@@ -20,6 +20,7 @@ sql::Replacement PinClock(std::span<const sql::Token> tokens, size_t at, const s
             is(index, "unixepoch")) &&
            is(index + 1, "(");
   };
+  if (is(at - 1, ".") || is(at - 1, "as")) return {};
   if (is(at, "current_timestamp")) return {1, fmt::format("datetime({})", now)};
   if (is(at, "current_date")) return {1, fmt::format("date({})", now)};
   if (is(at, "current_time")) return {1, fmt::format("time({})", now)};
