@@ -85,7 +85,8 @@ std::optional<RejectCode> RowsFault(unsigned number, std::string_view sqlstate, 
     return type.contains("date") || type.contains("time") ? kNotADate : kNotANumber;
   }
   const bool refused =
-      sqlstate.starts_with("22") || (sqlstate.starts_with("23") && number != ER_NON_UNIQ_ERROR) ||
+      sqlstate.starts_with("22") || sqlstate.starts_with("45") ||
+      (sqlstate.starts_with("23") && number != ER_NON_UNIQ_ERROR) ||
       IsOneOf(number, {WARN_DATA_TRUNCATED, ER_NO_REFERENCED_ROW_2, ER_ROW_IS_REFERENCED_2,
                        ER_SIGNAL_EXCEPTION, ER_NO_PARTITION_FOR_GIVEN_VALUE, ER_VIEW_CHECK_FAILED,
                        ER_CANT_CREATE_GEOMETRY_OBJECT, ER_WARN_INVALID_TIMESTAMP, ER_CONSTRAINT_FAILED,

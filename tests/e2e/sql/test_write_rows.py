@@ -210,3 +210,14 @@ def test_duplicates_do_not_slow_mysql_to_small_statements(loads, database):
     rows = [(0 if i % 100 == 99 else i, "a-b") for i in range(10_000)]
     assert loads.run(rows, database.writer("t"), dirty=100).expect(0).counts == (10_000, 9900, 100)
     assert statements() - before < 100
+
+
+@on("mysql", "mariadb")
+def test_a_trigger_may_refuse_a_row_with_a_number_of_its_own(loads, database):
+    database.execute(
+        "CREATE TABLE t (id INT)",
+        "CREATE TRIGGER picky BEFORE INSERT ON t FOR EACH ROW IF NEW.id = 2 THEN"
+        " SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = 30001, MESSAGE_TEXT = 'not two'; END IF",
+    )
+    loads.run([(1,), (2,), (3,)], database.writer("t"), dirty=1).expect(0, "not two")
+    assert content(database) == [(1,), (3,)]
