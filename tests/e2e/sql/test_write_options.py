@@ -50,6 +50,17 @@ def test_a_wrong_job_touches_nothing(loads, database, parameter, phrase):
 
 
 @on("mysql", "postgresql")
+def test_a_missing_table_is_named_with_its_server(loads, database):
+    loads.run(ROWS, database.writer("missing")).expect(2, "cannot write to", database.url())
+
+
+def test_a_refusal_names_the_table_and_not_its_copy(loads, mysql):
+    create(mysql, "t")
+    run = loads.run(ROWS + ROWS[:1], mysql.writer("t", preSql=["TRUNCATE t"]), dirty=1).expect(0, "RENAME")
+    assert "for key 't.PRIMARY'" in run.rejects[0]["reason"]
+
+
+@on("mysql", "postgresql")
 def test_rights_and_login_are_checked_first(loads, database):
     create(database, "t")
     database.insert("t", ROWS)

@@ -81,7 +81,12 @@ Target* Destination::TargetOf(const Statement& statement) {
 }
 
 void Destination::Bind(Target& target) {
-  target.Bind(session().Describe(target.name), settings_, *server_.dialect, session(), *source_);
+  try {
+    target.Bind(session().Describe(target.name), settings_, *server_.dialect, session(), *source_);
+  } catch (const ServerError& error) {
+    Throw(error.kind(), "cannot write to {} at {}: {}", target.name, server_.setup.login.url.display,
+          error.what());
+  }
 }
 
 bool Destination::BindUnlessShaped(Target& target) {
@@ -254,10 +259,15 @@ std::vector<Reject> Destination::Write(const Target& target, const Payload& payl
   for (int at = 0; at < count; at += step) {
     const Range rows{at, std::min(at + step, count)};
     try {
-      const auto refused = plan_.one_transaction ? control_->Insert(target, payload, rows, stop)
-                                                 : pool_.Commit(target, payload, rows, stop);
+      auto refused = plan_.one_transaction ? control_->Insert(target, payload, rows, stop)
+                                           : pool_.Commit(target, payload, rows, stop);
       rows_ += rows.size() - std::ssize(refused);
-      rejects.append_range(refused);
+      for (Reject& reject : refused) {
+        if (staging_)
+          reject.reason =
+              ReplaceAll(reject.reason, NameParts(target.load_into).back(), NameParts(target.name).back());
+        rejects.push_back(std::move(reject));
+      }
     } catch (const Error& error) {
       Throw(error.kind(), "writing to {} failed: {}", target.name, error.what());
     }
@@ -342,6 +352,7 @@ void Destination::AfterCommit() {
   }
   if (post_sql_.empty()) return;
   // On a session that is in autocommit, and not set up for loading. The other one keeps the locks meanwhile.
+  if (settings_.pre_sql.empty()) control_.reset();
   const auto holder = std::exchange(control_, std::make_unique<Line>(server_));
   Run(post_sql_, "postSql", /*in_transaction=*/false);
 }
