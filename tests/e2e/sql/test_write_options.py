@@ -252,3 +252,10 @@ def test_set_names_in_the_job_does_not_change_the_text(sluice, database, charset
     for keys in ({"session": names, "writeMode": "update"}, {"preSql": [*names, "DELETE FROM t"]}):
         sluice.run(job(database.reader("source", session=names), database.writer("t", **keys))).expect(0)
         assert content(database) == rows
+
+
+@pytest.mark.parametrize("mode", ["update id", "UpdateOrInsert"])
+def test_mysql_ignores_what_follows_update(loads, mysql, mode):
+    create(mysql, "t")
+    loads.run([(1, "old"), *ROWS], mysql.writer("t", writeMode=mode)).expect(0)
+    assert content(mysql) == ROWS

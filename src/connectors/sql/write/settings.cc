@@ -104,6 +104,9 @@ void ReadMode(const job::Options& options, const Flavour& flavour, Settings& set
     if (words.size() > 3) {
       for (const auto name : SplitList(Span(words[2], words.end()[-2]))) settings.key.emplace_back(name);
     }
+  } else if (ToLower(words[0].text).starts_with("update") &&
+             std::ranges::none_of(flavour.dialects, &Dialect::update_needs_key)) {
+    settings.mode = Mode::kUpdate;  // DataX does not read the rest.
   } else {
     options.Fail(
         kWriteMode,
