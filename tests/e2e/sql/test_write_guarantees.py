@@ -379,6 +379,25 @@ def test_upserts_commit_as_they_go_and_a_rerun_finishes_them(loads, database):
     assert content(database) == [OLD[0], *NEW]
 
 
+@on("mysql", "mysql_infile", "postgresql")
+def test_a_retried_upsert_does_not_double_rows_whose_key_is_null(loads, database):
+    database.execute("CREATE TABLE t (id INT CHECK (id <> 6), k INT UNIQUE)")
+    rows = [(i, i if i % 3 else None) for i in range(12)]
+    mode = "replace" if database.writer("t")["name"] == "mysqlwriter" else "update(k)"
+    writer = database.writer("t", writeMode=mode, batchSize=2)
+    loads.run(rows, writer, dirty=1, fault="kill:sql.unspooled_batch").expect(-signal.SIGKILL)
+    assert content(database) == [row for row in rows if row[1]]
+    run = loads.run(rows, writer, dirty=1, fault="transient:sql.batch_committed:3").expect(0)
+    assert (content(database), run.counts, run.report["retries"]) == (rows[:6] + rows[7:], (12, 11, 1), 1)
+
+
+def test_a_retried_upsert_does_not_double_rows_that_the_server_numbers(loads, mysql):
+    mysql.execute("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v VARCHAR(9))")
+    writer = mysql.writer("t", writeMode="update", batchSize=1)
+    loads.run([(None, "b"), (0, "c"), (1, "a")], writer, fault="transient:sql.batch_committed").expect(0)
+    assert content(mysql) == [(1, "a"), (2, "b"), (3, "c")]
+
+
 def test_replace_without_a_key_is_as_atomic_as_insert(loads, mysql):
     create(mysql, key="")
     writer = mysql.writer("t", writeMode="replace", batchSize=10)

@@ -25,9 +25,10 @@ write::Column ReadColumn(const sql::TextRow& row, bool ordinary, bool null_is_no
   const std::string extra = ToUpper(row.at(6).value_or(""));
   column.generated = extra.contains("VIRTUAL") || extra.contains("STORED") || extra.contains("PERSISTENT");
   column.hidden = extra.contains("INVISIBLE");
+  column.numbered = extra.contains("AUTO_INCREMENT");
   // A trigger may fill in what is missing.
-  column.nullable = row.at(3) == "YES" || extra.contains("AUTO_INCREMENT") || !ordinary ||
-                    (column.base_type == "timestamp" && null_is_now);
+  column.nullable =
+      row.at(3) == "YES" || column.numbered || !ordinary || (column.base_type == "timestamp" && null_is_now);
   column.needs_value = !column.nullable && !row.at(5) && !column.generated && column.base_type != "enum";
   return column;
 }

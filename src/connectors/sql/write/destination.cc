@@ -177,6 +177,8 @@ WritePlan Destination::Prepare() {
     if (!spools()) BeginLoading(0);
 
     const bool visible_at_once = plan_.route == kDirect && !plan_.one_transaction;
+    defers_keyless_rows_ =
+        visible_at_once && idempotent_ && traits.long_transactions && !traits.transaction_bytes;
     return {
         .method = plan_.description + (shaped_for_good ? ", after the preSql that creates the target" : ""),
         .atomic = !visible_at_once,
@@ -208,6 +210,15 @@ void Destination::BeginLoading(int64_t spooled_bytes) {
     pool_.Add(std::move(control_));  // It holds no lock.
   }
   FaultPoint("sql.pre_sql_done");
+}
+
+void Destination::BeginKeylessRows() {
+  if (std::exchange(plan_.one_transaction, true)) return;
+  kLog.Info("Writing the rows that have no value in any unique key, in one transaction");
+  pool_.Clear();
+  if (!control_) control_ = std::make_unique<Line>(server_);
+  control_->connection().RestoreEncoding();
+  session().Begin();
 }
 
 void Destination::Lock() {
@@ -277,7 +288,8 @@ std::vector<Reject> Destination::Write(const Target& target, const Payload& payl
 
 Error Destination::WithAftermath(const Error& error) const {
   const bool rows_stay = spools() && !plan_.one_transaction && rows_ > 0;
-  if (!ran_for_good_ && !rows_stay) return error;
+  // Of rows that were committed as they came, the engine speaks.
+  if (defers_keyless_rows_ || (!ran_for_good_ && !rows_stay)) return error;
   const bool retry_could_double = rows_stay && !idempotent_;
   const bool promises_too_much =
       error.kind() == ErrorKind::kBadJob || (error.kind() == ErrorKind::kTransient && retry_could_double);
@@ -291,7 +303,7 @@ void Destination::FinishTransaction() {
   const auto undoable = [](const Statement& statement) {
     return statement.effect == kRows || statement.effect == kDelete;
   };
-  if (!plan_.one_transaction || !std::ranges::all_of(post_sql_, undoable)) return;
+  if (!plan_.one_transaction || defers_keyless_rows_ || !std::ranges::all_of(post_sql_, undoable)) return;
   try {
     Run(std::exchange(post_sql_, {}), "postSql", /*in_transaction=*/true);
   } catch (const Error& error) {

@@ -28,11 +28,16 @@ class Destination {
   const Target& target(int table) const { return *by_position_[table]; }
   bool is_bound() const { return shaping_statements_ == 0; }
   bool spools() const { return plan_.route == Plan::Route::kSpool; }
+  // An upsert's row with NULL in its key matches no other, so a retry would add it again. Such rows are
+  // spooled, and follow the others in one transaction.
+  bool defers_keyless_rows() const { return defers_keyless_rows_; }
 
   // Binds the remaining tables and chooses the plan. Unless that spools, loading has then begun.
   WritePlan Prepare();
   // For a plan that spools.
   void BeginLoading(int64_t spooled_bytes);
+  // Opens the transaction for those rows, unless it is open.
+  void BeginKeylessRows();
   // Thread-safe.
   std::vector<Reject> Write(const Target& target, const Payload& payload, const std::stop_token& stop);
   // `error`, with what a plan that spools has by now done for good, and of a kind that suits that.
@@ -73,6 +78,7 @@ class Destination {
 
   Plan plan_;
   bool idempotent_ = false;
+  bool defers_keyless_rows_ = false;
   std::unique_ptr<Staging> staging_;
   std::unique_ptr<Line> control_;  // Holds the locks, and the one transaction.
   LinePool pool_;

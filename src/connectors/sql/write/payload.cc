@@ -3,8 +3,10 @@
 #include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+
 #include <arrow/type_traits.h>
 #include <arrow/util/decimal.h>
+#include <utility>
 
 #include <charconv>
 
@@ -70,6 +72,18 @@ Payload::Payload(std::shared_ptr<arrow::RecordBatch> batch) : rows(std::move(bat
   for (const auto& column : rows->columns()) cells.emplace_back(*column);
   kept.reserve(rows->num_rows());
   starts.reserve(rows->num_rows() + 1);
+}
+
+void Payload::Keep(const std::vector<bool>& flags, bool wanted) {
+  const std::vector<int> all_rows = std::exchange(kept, {});
+  const std::vector<int64_t> all_starts = std::exchange(starts, {0});
+  for (size_t at = 0; at < all_rows.size(); ++at) {
+    if (flags[at] != wanted) continue;
+    const int64_t size = all_starts[at + 1] - all_starts[at];
+    if (size > 0) std::memmove(bytes.data() + starts.back(), bytes.data() + all_starts[at], size);
+    kept.push_back(all_rows[at]);
+    starts.push_back(starts.back() + size);
+  }
 }
 
 int64_t Payload::VariableBytes(int64_t first, int64_t last) const {

@@ -88,6 +88,9 @@ struct Payload {
     }
   }
 
+  // Of the rows that it has, keeps those whose flag, by position in `kept`, is `wanted`.
+  void Keep(const std::vector<bool>& flags, bool wanted);
+
   Range all() const { return {0, static_cast<int>(kept.size())}; }
   std::string_view Bytes(Range range) const {
     return {bytes.data() + starts[range.begin], bytes.data() + starts[range.end]};

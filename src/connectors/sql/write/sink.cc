@@ -27,37 +27,55 @@ struct Place {
   const Target* target = nullptr;
 };
 
+// A writer's receipt is the name of this file if it has spooled rows. The name starts with the part.
+std::filesystem::path SpoolFile(const std::filesystem::path& folder, const Attempt& attempt) {
+  return folder / fmt::format("{}-{}-{}.rows", attempt.part, attempt.split, attempt.number);
+}
+
 class DirectWriter final : public Writer {
  public:
-  DirectWriter(Place place, std::stop_token stop) : place_(place), stop_(std::move(stop)) {}
+  DirectWriter(Place place, std::filesystem::path spool_file, std::stop_token stop)
+      : place_(place), spool_file_(std::move(spool_file)), stop_(std::move(stop)) {}
 
   Encoded Encode(std::shared_ptr<arrow::RecordBatch> rows) const override {
     convert::Findings findings;
-    auto payload = std::make_shared<const Payload>(place_.target->Encode(std::move(rows), findings));
-    return {.rejects = std::move(findings.rejects), .nulls = findings.nulls, .payload = std::move(payload)};
+    auto ready = std::make_shared<Ready>(place_.target->Encode(rows, findings));
+    if (place_.destination->defers_keyless_rows()) {
+      if (const auto have = place_.target->HaveKeys(ready->payload); std::ranges::contains(have, false)) {
+        ready->payload.Keep(have, true);
+        ready->with_keyless_rows = PackForSpool(*rows);
+      }
+    }
+    return {.rejects = std::move(findings.rejects), .nulls = findings.nulls, .payload = std::move(ready)};
   }
 
   std::vector<Reject> Write(const Encoded& batch) override {
-    const auto& payload = std::any_cast<const std::shared_ptr<const Payload>&>(batch.payload);
-    return place_.destination->Write(*place_.target, *payload, stop_);
+    const Ready& ready = *std::any_cast<const std::shared_ptr<Ready>&>(batch.payload);
+    if (ready.with_keyless_rows) {
+      if (!spool_) spool_.emplace(spool_file_);
+      spool_->Append(*ready.with_keyless_rows);
+    }
+    return place_.destination->Write(*place_.target, ready.payload, stop_);
   }
 
-  Receipt Finish() override { return "null"; }
+  Receipt Finish() override { return spool_ ? spool_->Finish() : "null"; }
 
  private:
+  struct Ready {
+    Payload payload;
+    std::shared_ptr<arrow::Buffer> with_keyless_rows;  // The whole batch, if it has any.
+  };
+
   Place place_;
+  std::filesystem::path spool_file_;
+  std::optional<SpoolWriter> spool_;
   std::stop_token stop_;
 };
 
-// Its receipt is the name of its file, which starts with the part.
 class SpoolingWriter final : public Writer {
  public:
-  SpoolingWriter(const Target& target, const std::filesystem::path& folder, const Attempt& attempt,
-                 std::atomic<int64_t>& spooled_bytes)
-      : target_(target),
-        name_(fmt::format("{}-{}-{}.rows", attempt.part, attempt.split, attempt.number)),
-        file_(folder / name_),
-        spooled_bytes_(spooled_bytes) {}
+  SpoolingWriter(const Target& target, std::filesystem::path file, std::atomic<int64_t>& spooled_bytes)
+      : target_(target), file_(std::move(file)), spooled_bytes_(spooled_bytes) {}
 
   Encoded Encode(std::shared_ptr<arrow::RecordBatch> rows) const override {
     // Encoded now only to find the dirty rows, while the target is still untouched.
@@ -72,14 +90,10 @@ class SpoolingWriter final : public Writer {
     return {};
   }
 
-  Receipt Finish() override {
-    file_.Finish();
-    return fmt::format("\"{}\"", name_);
-  }
+  Receipt Finish() override { return file_.Finish(); }
 
  private:
   const Target& target_;
-  std::string name_;
   SpoolWriter file_;
   std::atomic<int64_t>& spooled_bytes_;
 };
@@ -155,22 +169,23 @@ class SqlSink final : public Sink {
 
   std::unique_ptr<Writer> OpenWriter(const Attempt& attempt, std::stop_token stop) override {
     const Place place = PlaceOf(attempt.part);
-    if (!place.destination->spools()) return std::make_unique<DirectWriter>(place, std::move(stop));
-    return std::make_unique<SpoolingWriter>(*place.target, context_.scratch, attempt, spooled_bytes_);
+    const auto file = SpoolFile(context_.scratch, attempt);
+    if (!place.destination->spools()) return std::make_unique<DirectWriter>(place, file, std::move(stop));
+    return std::make_unique<SpoolingWriter>(*place.target, file, spooled_bytes_);
   }
 
   void Settle(const std::vector<Receipt>& receipts,
               const std::function<void(const Batch&)>& refuse) override {
     for (Destination& destination : destinations_) {
-      if (!destination.spools()) continue;
-      FaultPoint("sql.spooled");
+      if (destination.spools()) FaultPoint("sql.spooled");
       try {
-        destination.BeginLoading(spooled_bytes_);
+        if (destination.spools()) destination.BeginLoading(spooled_bytes_);
         for (const Receipt& receipt : receipts) {
           const std::string file = Unquote(receipt);
           const auto part = ParseInteger(file.substr(0, file.find('-')));
-          if (part && PlaceOf(*part).destination == &destination)
-            LoadSpool(context_.scratch / file, PlaceOf(*part), refuse);
+          if (!part || PlaceOf(*part).destination != &destination) continue;
+          if (destination.defers_keyless_rows()) destination.BeginKeylessRows();
+          LoadSpool(context_.scratch / file, PlaceOf(*part), refuse);
         }
       } catch (const Error& error) {
         throw destination.WithAftermath(error);
@@ -229,7 +244,9 @@ class SqlSink final : public Sink {
     const auto read = [&] {
       Unspooled next{.rows = reader.Next()};
       convert::Findings reported_already;
-      if (next.rows) next.payload.emplace(place.target->Encode(next.rows, reported_already));
+      if (!next.rows) return next;
+      Payload& payload = next.payload.emplace(place.target->Encode(next.rows, reported_already));
+      if (place.destination->defers_keyless_rows()) payload.Keep(place.target->HaveKeys(payload), false);
       return next;
     };
     for (Unspooled batch = read(); batch.rows;) {

@@ -39,7 +39,10 @@ void SpoolWriter::Append(const arrow::Buffer& packed) {
   }
 }
 
-void SpoolWriter::Finish() { Check(file_->Close()); }
+std::string SpoolWriter::Finish() {
+  Check(file_->Close());
+  return fmt::format("\"{}\"", path_.filename().string());
+}
 
 SpoolReader::SpoolReader(const std::filesystem::path& path)
     : file_(Unwrap(arrow::io::ReadableFile::Open(path))) {}

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string>
 
 namespace arrow::io {
 class FileOutputStream;
@@ -22,7 +23,8 @@ class SpoolWriter {
   ~SpoolWriter();
 
   void Append(const arrow::Buffer& packed);
-  void Finish();
+  // Gives the file's name, as a JSON string.
+  std::string Finish();
 
  private:
   std::filesystem::path path_;

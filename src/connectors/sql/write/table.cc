@@ -22,12 +22,18 @@ std::string Insertion::FirstColumnIn(std::string_view expression) const {
   return "";
 }
 
-bool Insertion::IsIdempotent() const {
-  if (mode != Mode::kReplace && mode != Mode::kUpdate) return false;
-  return std::ranges::any_of(table.constraints, [&](const Constraint& constraint) {
-    return constraint.kind != Constraint::Kind::kOther &&
-           std::ranges::all_of(constraint.columns, [&](const std::string& name) { return Find(name) >= 0; });
-  });
+std::vector<std::vector<int>> Insertion::MatchingKeys() const {
+  std::vector<std::vector<int>> keys;
+  if (mode != Mode::kReplace && mode != Mode::kUpdate) return keys;
+  for (const Constraint& constraint : table.constraints) {
+    if (constraint.kind == Constraint::Kind::kOther) continue;
+    std::vector<int> parts(constraint.columns.size());
+    std::ranges::transform(constraint.columns, parts.begin(),
+                           [&](const std::string& name) { return Find(name); });
+    if (!std::ranges::contains(parts, -1) && (key.empty() || std::ranges::is_permutation(parts, key)))
+      keys.push_back(std::move(parts));
+  }
+  return keys;
 }
 
 std::string Insertion::ColumnList(const Connection& connection) const {

@@ -17,6 +17,7 @@ struct Column {
   bool nullable = true;        // An insert may give it NULL.
   bool needs_value = false;    // An insert may not leave it out.
   bool generated = false;      // An insert must leave it out.
+  bool numbered = false;       // 0 asks for the next number, as NULL does.
   bool hidden = false;         // `*` leaves it out.
 };
 
@@ -45,8 +46,10 @@ struct Insertion {
   int Find(std::string_view name) const;
   // The name of the first of `columns` that an SQL expression mentions, if any.
   std::string FirstColumnIn(std::string_view expression) const;
-  // Whether writing a row again leaves the table as it was.
-  bool IsIdempotent() const;
+  // The unique keys by which a row finds the one that it replaces, as positions among `columns`.
+  std::vector<std::vector<int>> MatchingKeys() const;
+  // Whether writing a row again leaves the table as it was, provided that the row has one of those keys.
+  bool IsIdempotent() const { return !MatchingKeys().empty(); }
   // "`a`, `b`"
   std::string ColumnList(const Connection& connection) const;
   // The standard spelling of kUpdate: " ON CONFLICT (k) DO UPDATE SET ...". Empty for other modes.

@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -126,6 +127,22 @@ Payload Target::Encode(std::shared_ptr<arrow::RecordBatch> rows, convert::Findin
     rows = WithColumns(*rows, std::move(columns));
   }
   return loader->Encode(std::move(rows), findings);
+}
+
+std::vector<bool> Target::HaveKeys(const Payload& payload) const {
+  std::vector<bool> have(payload.kept.size());
+  for (const std::vector<int>& key : insertion.MatchingKeys()) {
+    for (size_t at = 0; at < have.size(); ++at) {
+      const int row = payload.kept[at];
+      const auto is_given = [&](int column) {
+        const Cells& cells = payload.cells[column];
+        const bool numbered = insertion.columns[column].numbered && arrow::is_integer(cells.type());
+        return !cells.IsNull(row) && (!numbered || cells.Get<int64_t>(row) != 0);
+      };
+      if (std::ranges::all_of(key, is_given)) have[at] = true;
+    }
+  }
+  return have;
 }
 
 }  // namespace sluice::sql::write

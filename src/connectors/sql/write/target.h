@@ -22,6 +22,8 @@ struct Target {
 
   // Thread-safe.
   Payload Encode(std::shared_ptr<arrow::RecordBatch> rows, convert::Findings& findings) const;
+  // For each of the payload's rows, whether it gives all of one of Insertion::MatchingKeys.
+  std::vector<bool> HaveKeys(const Payload& payload) const;
 
   std::string written;    // Its name in the job.
   std::string name;       // From Session::Qualify.
