@@ -187,6 +187,22 @@ def test_mysql_truncate_keeps_the_table_as_it_is(loads, database, obstacle, righ
     assert (content(database), [database.rows(look) for look in looks]) == (NEW, before)
 
 
+@on(*MYSQLS)
+def test_triggers_that_the_login_cannot_see_act_as_on_single_inserts(loads, database):
+    database.execute(
+        "CREATE TABLE t (id INT PRIMARY KEY, twice INT NOT NULL)",
+        "CREATE TABLE bare LIKE t",
+        "CREATE TABLE audit (id INT)",
+        "CREATE TRIGGER fill BEFORE INSERT ON t FOR EACH ROW"
+        " BEGIN SET NEW.twice = 2 * NEW.id; INSERT INTO audit VALUES (NEW.id); END",
+    )
+    keys = {"column": ["id"], **guest(database, "SELECT, INSERT")}
+    loads.run([(1,), (1,), (2,)], database.writer("t", **keys), dirty=1).expect(0)
+    assert (content(database), content(database, "audit")) == ([(1, 2), (2, 4)], [(1,), (2,)])
+    loads.run([(1,)], database.writer("bare", **keys)).expect(2, "twice")
+    assert content(database, "bare") == []
+
+
 def test_truncate_never_cascades_as_delete_would(loads, mysql):
     create(mysql)
     mysql.execute("CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE)")

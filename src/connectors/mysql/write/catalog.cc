@@ -14,6 +14,18 @@ std::pair<std::string, std::string> Literals(const sql::Connection& connection, 
   return {connection.QuoteText(parts.front()), connection.QuoteText(parts.back())};
 }
 
+// On the table's whole database, and not through a role.
+bool HasRights(sql::Connection& connection, const std::string& table,
+               std::initializer_list<const char*> wanted) {
+  const auto rights = connection.Query(fmt::format(
+      "SELECT PRIVILEGE_TYPE FROM information_schema.USER_PRIVILEGES WHERE GRANTEE = {0} UNION "
+      "SELECT PRIVILEGE_TYPE FROM information_schema.SCHEMA_PRIVILEGES WHERE GRANTEE = {0} AND {1} LIKE "
+      "TABLE_SCHEMA",
+      "CONCAT('''', REPLACE(CURRENT_USER(), '@', '''@'''), '''')", Literals(connection, table).first));
+  return std::ranges::all_of(
+      wanted, [&](const char* right) { return std::ranges::contains(rights, sql::TextRow{right}); });
+}
+
 // From a row of SHOW FULL COLUMNS: field, type, collation, null, key, default, extra.
 write::Column ReadColumn(const sql::TextRow& row, bool ordinary, bool null_is_now) {
   write::Column column{.name = *row.at(0), .type_name = *row.at(1)};
@@ -63,6 +75,7 @@ write::Table DescribeTarget(Connection& connection, const std::string& name, boo
         "= {1}",
         database, bare));
     table.ordinary = !facts.empty() && facts[0][0] == "BASE TABLE" && facts[0][2] == "0";
+    table.may_hide_triggers = !HasRights(connection, name, {"TRIGGER"});
     table.transactional = facts.empty() || facts[0][1] != "NO";
   }
   for (const sql::TextRow& row : columns)
@@ -87,14 +100,7 @@ References ReferencesTo(sql::Connection& connection, const std::string& table) {
 }
 
 bool MaySwap(sql::Connection& connection, const std::string& table) {
-  const auto rights = connection.Query(fmt::format(
-      "SELECT PRIVILEGE_TYPE FROM information_schema.USER_PRIVILEGES WHERE GRANTEE = {0} UNION "
-      "SELECT PRIVILEGE_TYPE FROM information_schema.SCHEMA_PRIVILEGES WHERE GRANTEE = {0} AND {1} LIKE "
-      "TABLE_SCHEMA",
-      "CONCAT('''', REPLACE(CURRENT_USER(), '@', '''@'''), '''')", Literals(connection, table).first));
-  return std::ranges::all_of(
-      std::array{"SELECT", "INSERT", "CREATE", "DROP", "ALTER", "TRIGGER"},
-      [&](const char* right) { return std::ranges::contains(rights, sql::TextRow{right}); });
+  return HasRights(connection, table, {"SELECT", "INSERT", "CREATE", "DROP", "ALTER", "TRIGGER"});
 }
 
 }  // namespace sluice::mysql

@@ -33,6 +33,8 @@ TableLoader::TableLoader(const write::Insertion& insertion, const arrow::Schema&
   // LOAD DATA LOCAL and IGNORE change what the statements in a trigger do, and skip a view's checks.
   abilities_.load_data &=
       insertion.table.ordinary && insertion.table.transactional && insertion.mode != write::Mode::kUpdate;
+  // It also makes up a value for a column that lacks one, without a warning.
+  abilities_.load_data &= insertion.FirstOmitted() == nullptr;
   if (zone) pinned_offset_ = zone->offset_seconds;
 
   for (int i = 0; i < source.num_fields(); ++i) {

@@ -168,6 +168,8 @@ class MysqlTransport final : public write::Transport {
       messages.push_back(*warning.at(2));
     }
     if (insertion_.mode == Mode::kInsertIgnore) return true;
+    // What a trigger did for a skipped row would stay.
+    if (insertion_.table.may_hide_triggers) return false;
     const auto found = FindDuplicates(insertion_, payload, rows, messages);
     for (size_t i = 0; found && i < messages.size(); ++i) {
       refusals.push_back({{(*found)[i], (*found)[i] + 1}, MakeError(ER_DUP_ENTRY, "", messages[i])});

@@ -15,6 +15,12 @@ int Insertion::Find(std::string_view name) const {
   return found == columns.end() ? -1 : static_cast<int>(found - columns.begin());
 }
 
+const Column* Insertion::FirstOmitted() const {
+  const auto omitted = std::ranges::find_if(
+      table.columns, [&](const Column& column) { return column.needs_value && Find(column.name) < 0; });
+  return omitted == table.columns.end() ? nullptr : &*omitted;
+}
+
 std::string Insertion::FirstColumnIn(std::string_view expression) const {
   for (const Token& token : Tokenize(expression)) {
     if (token.kind != Token::Kind::kString && Find(Unquote(token.text)) >= 0) return Unquote(token.text);

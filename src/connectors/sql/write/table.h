@@ -35,7 +35,8 @@ struct Table {
   std::vector<Column> columns;
   std::vector<Constraint> constraints;
   bool transactional = true;
-  bool ordinary = true;  // Not a view, and without triggers.
+  bool may_hide_triggers = false;  // The login has no right to see them.
+  bool ordinary = true;            // Not a view, and without triggers.
 };
 
 enum class Mode { kInsert, kInsertIgnore, kReplace, kUpdate };
@@ -44,6 +45,8 @@ enum class Mode { kInsert, kInsertIgnore, kReplace, kUpdate };
 struct Insertion {
   // The position of a column among `columns`, or -1.
   int Find(std::string_view name) const;
+  // A column that needs a value and is not among `columns`, or null.
+  const Column* FirstOmitted() const;
   // The name of the first of `columns` that an SQL expression mentions, if any.
   std::string FirstColumnIn(std::string_view expression) const;
   // The unique keys by which a row finds the one that it replaces, as positions among `columns`.

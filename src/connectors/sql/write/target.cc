@@ -56,12 +56,6 @@ std::vector<Column> ChooseColumns(const Table& table, const Settings& settings) 
     }
     columns.push_back(column);
   }
-  for (const Column& column : table.columns) {
-    if (column.needs_value && !std::ranges::contains(columns, column.name, &Column::name)) {
-      Throw(ErrorKind::kBadJob, "{}.{} is NOT NULL and has no default; add it to the writer's `column`",
-            table.name, column.name);
-    }
-  }
   return columns;
 }
 
@@ -95,6 +89,11 @@ void Target::Bind(Table table, const Settings& settings, const Dialect& dialect,
                   const arrow::Schema& source) {
   insertion = {.table = std::move(table), .mode = settings.mode, .empty_as_null = settings.empty_as_null};
   insertion.columns = ChooseColumns(insertion.table, settings);
+  if (const Column* omitted = insertion.FirstOmitted();
+      omitted != nullptr && !insertion.table.may_hide_triggers) {
+    Throw(ErrorKind::kBadJob, "{}.{} is NOT NULL and has no default; add it to the writer's `column`", name,
+          omitted->name);
+  }
   if (source.num_fields() > 0 && std::ssize(insertion.columns) != source.num_fields()) {
     Throw(ErrorKind::kBadJob,
           "the reader gives {} columns ({}) but the writer takes {} of {} ({}). Columns are matched by "
