@@ -1,5 +1,6 @@
 """Where a route's rows come from and go to: each end gives its half of the job and the server's own tool."""
 
+import bz2
 import shlex
 import shutil
 from dataclasses import dataclass
@@ -174,6 +175,11 @@ class ToFiles:
 
     def arrived(self, lab, table):
         files = [str(file) for file in self.files(lab)]
+        if self.codec == "bzip2":
+            # DuckDB does not read it.
+            text = b"".join(bz2.decompress(file.read_bytes()) for file in self.files(lab))
+            keys = [int(line.split(b"\t", 1)[0]) for line in text.splitlines()]
+            return len(keys), sum(keys)
         if self.file_type == "text":
             rows = f"read_csv({files}, delim='\t', quote='', header=false, all_varchar=true)"
             return duckdb.sql(f"SELECT COUNT(*), SUM(#1::BIGINT) FROM {rows}").fetchone()
