@@ -14,7 +14,12 @@ int AllowedCores() {
                                                                        : std::thread::hardware_concurrency();
   int64_t quota = 0;
   int64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
+  // Version 2 of cgroups, or else version 1, which CentOS 7 has.
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  if (quota > 0 && period > 0) {
     cores = std::min(cores, (quota + period - 1) / period);
   }
   return static_cast<int>(std::max<int64_t>(cores, 1));
