@@ -58,7 +58,7 @@ std::unique_ptr<Transformer> MakeTransformer(const std::string& name, int64_t co
   if (name == "dx_groovy") {
     Throw(ErrorKind::kBadJob,
           "dx_groovy runs JVM code, which Sluice cannot; move its logic into the reader's SQL or the other "
-          "transformers, or set SLUICE_FALLBACK to the old datax.py");
+          "transformers");
   }
   const std::optional<std::string_view> nearest = NearestWord(name, names);
   Throw(ErrorKind::kBadJob, "there is no transformer {}; {}", Excerpt(name),

@@ -22,8 +22,6 @@ namespace {
 using enum OptionType;
 using Kind = Node::Kind;
 
-constexpr std::array<std::string_view, 5> kTransformers = {"dx_substr", "dx_pad", "dx_replace", "dx_digest",
-                                                           "dx_filter"};
 constexpr std::array<std::string_view, 8> kPathAndSqlKeys = {"path",  "fileName", "defaultFS", "table",
                                                              "where", "querySql", "preSql",    "postSql"};
 
@@ -154,13 +152,8 @@ void RefuseWhatCannotRun(const Options& job) {
 }
 
 TransformerUse ReadTransformer(const Options& transformer) {
-  const std::string name = transformer.String(kTransformerName);
-  if (!std::ranges::contains(kTransformers, name)) {
-    transformer.Fail(kTransformerName, fmt::format("Sluice has no transformer named {} (it has {})",
-                                                   Excerpt(name), fmt::join(kTransformers, ", ")));
-  }
   const Options parameter = transformer.Object(kTransformerParameter);
-  return {.name = name,
+  return {.name = transformer.String(kTransformerName),
           .column = parameter.Integer(kColumnIndex),
           .arguments = parameter.Strings(kArguments),
           .place = transformer.Raw(kTransformerName)->place};

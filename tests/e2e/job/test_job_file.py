@@ -72,7 +72,7 @@ def test_what_sluice_lacks_is_named(sluice):
     sluice.run(job(plugin("odpsreader"), counter())).expect(2, "content[0].reader.name", '"odpsreader"')
     sluice.run(job(constants("x"), plugin("streamWriter"))).expect(2, 'did you mean "streamwriter"')
     groovy = {"name": "dx_groovy", "parameter": {"code": "return record", "extraPackage": []}}
-    sluice.run(printing("x", transformer=[groovy])).expect(2, 'no transformer named "dx_groovy"')
+    sluice.run(printing("x", transformer=[groovy])).expect(2, "job.json:", "dx_groovy runs JVM code")
     sluice.run(printing("x", keyVersion="v1")).expect(2, "keyVersion", "cannot decrypt")
     hooked = printing("x")
     hooked["job"]["preHandler"] = {"pluginType": "writer", "pluginName": "cleanup"}
