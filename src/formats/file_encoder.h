@@ -64,6 +64,7 @@ struct TextSettings {
   std::string field_delimiter = ",";
   std::string line_delimiter = "\n";
   std::string null_marker;
+  bool marker_is_reserved = false;  // In kPlain, a value that would read back as NULL is dirty.
   std::vector<std::string> header;
   OnDelimiter on_delimiter = OnDelimiter::kDirty;
   std::optional<OnDelimiter> on_line_break;  // Where it differs.

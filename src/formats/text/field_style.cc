@@ -90,6 +90,7 @@ class PlainStyle final : public FieldStyle {
         action_(action),
         break_action_(settings.on_line_break.value_or(action)),
         advice_(settings.delimiter_advice),
+        reserved_(settings.marker_is_reserved ? settings.null_marker : ""),
         // A job that ends its rows with something else does so to keep the line breaks in its values.
         breaks_(line_.find_first_of("\r\n") != std::string::npos ? "\r\n" : ""),
         starts_(breaks_ + field_.front() + line_.front() + (action == OnDelimiter::kEscape ? "\\" : "")) {
@@ -105,13 +106,21 @@ class PlainStyle final : public FieldStyle {
   }
 
   Column Spell(const Column& values, Place place, std::vector<Reject>& rejects) const override {
-    if (!starts_.OccursIn(*values)) return values;
-    const std::string_view next = place.ends_row ? line_ : field_;
-    return Rewrite(
-        values, [this](std::string_view value) { return starts_.OccursIn(value); },
-        [&](int64_t row, std::string_view value, ByteBuffer& out) {
-          if (!Write(value, next, out)) rejects.push_back({row, place.column, kCode, Reason(value)});
-        });
+    Column spelt = values;
+    if (starts_.OccursIn(*values)) {
+      const std::string_view next = place.ends_row ? line_ : field_;
+      spelt = Rewrite(
+          values, [this](std::string_view value) { return starts_.OccursIn(value); },
+          [&](int64_t row, std::string_view value, ByteBuffer& out) {
+            if (!Write(value, next, out)) rejects.push_back({row, place.column, kCode, Reason(value)});
+          });
+    }
+    for (int64_t row = 0; !reserved_.empty() && row < spelt->length(); ++row) {
+      if (spelt->GetView(row) != reserved_ || spelt->IsNull(row)) continue;
+      rejects.push_back({row, place.column, RejectCode::kRefusedByTarget,
+                         Excerpt(reserved_) + " is the table's NULL marker, and would read back as NULL"});
+    }
+    return spelt;
   }
 
  private:
@@ -161,6 +170,7 @@ class PlainStyle final : public FieldStyle {
   OnDelimiter action_;
   OnDelimiter break_action_;
   std::string advice_;
+  std::string reserved_;
   std::string breaks_;
   ByteSet starts_;  // The first byte of all that needs a closer look.
 };

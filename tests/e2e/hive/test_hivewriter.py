@@ -202,6 +202,13 @@ def test_p35_text_follows_the_tables_delimiter_and_escape(hive, load, serde, on_
     assert all("ESCAPED BY" in reject["reason"] for reject in run.rejects)
 
 
+def test_a_string_that_would_read_back_as_null_is_dirty(hive, load):
+    table = hive.create({**ID, "s": "string"}, serde={"serialization.null.format": "none"})
+    run = load([(1, "none"), (2, "nonempty")], table.writer(), dirty=1).expect(0)
+    assert hive.sql(f"SELECT * FROM {table.name}") == [(2, "nonempty")]
+    assert [(reject["column"], "NULL marker" in reject["reason"]) for reject in run.rejects] == [("s", True)]
+
+
 def test_text_follows_the_tables_encoding_and_header(hive, load):
     properties = {"serialization.encoding": "GBK", "skip.header.line.count": "1"}
     table = hive.create({"s": "string"}, properties=properties)

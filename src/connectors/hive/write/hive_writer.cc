@@ -61,6 +61,7 @@ formats::TextSettings TextSettingsFor(const FileFormat& format, const job::Optio
           .encoding = format.encoding,
           .field_delimiter = std::string(1, format.delimiter),
           .null_marker = format.null_marker,
+          .marker_is_reserved = true,
           .header = format.header_lines > 0 ? schema.field_names() : std::vector<std::string>(),
           .on_delimiter = format.escapes ? OnDelimiter::kEscape : otherwise,
           .on_line_break = format.escapes_line_breaks ? OnDelimiter::kEscape : otherwise,
