@@ -46,7 +46,8 @@ std::unique_ptr<Transformer> MakeTransformer(const std::string& name, int64_t co
   for (const Kind& kind : kKinds) {
     names.push_back(kind.name);
     if (kind.name != name) continue;
-    if (column < 0 || column != call.column) {
+    if (column < 0) Throw(ErrorKind::kBadJob, "{} needs a columnIndex, which counts from 0", name);
+    if (column != call.column) {
       Throw(ErrorKind::kBadJob, "{}: columnIndex {} is not a column; it counts from 0", name, column);
     }
     if (arguments.size() != kind.arguments) {

@@ -154,7 +154,7 @@ void RefuseWhatCannotRun(const Options& job) {
 TransformerUse ReadTransformer(const Options& transformer) {
   const Options parameter = transformer.Object(kTransformerParameter);
   return {.name = transformer.String(kTransformerName),
-          .column = parameter.Integer(kColumnIndex),
+          .column = parameter.Has(kColumnIndex) ? parameter.Integer(kColumnIndex) : -1,
           .arguments = parameter.Strings(kArguments),
           .place = transformer.Raw(kTransformerName)->place};
 }
