@@ -7,13 +7,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from support.java import class_path
 from support.jobs import job
-from support.paths import BIN, TOOLS
+from support.paths import BIN
 
 from bench.ends import ToFiles, ToHdfs
-from bench.lab import run
-
-CONNECTOR_J = "com.mysql:mysql-connector-j:8.4.0"
 
 
 @dataclass
@@ -43,15 +41,12 @@ def for_datax(content):
 
 
 def spark_command(lab, route):
-    jars = TOOLS / "connector-j"
-    if not any(jars.glob("*.jar")):
-        run(["mvn", "-q", "dependency:copy", f"-Dartifact={CONNECTOR_J}", f"-DoutputDirectory={jars}"])
     script = Path(__file__).with_name("spark_jdbc.py")
     source = [lab.mysql_url(), lab.mysql.user, lab.mysql.password, route.table.name, route.table.names[0]]
     return [
         sys.executable,
         script,
-        next(jars.glob("*.jar")),
+        class_path(script.with_name("connector-j")),
         *source,
         route.table.rows,
         route.sink.file_type,

@@ -4,10 +4,10 @@ import sys
 
 from pyspark.sql import SparkSession
 
-jar, url, user, password, table, key, rows, file_type, folder = sys.argv[1:]
+class_path, url, user, password, table, key, rows, file_type, folder = sys.argv[1:]
 spark = (
     SparkSession.builder.master("local[2]")
-    .config("spark.jars", jar)
+    .config("spark.driver.extraClassPath", class_path)
     .config("spark.ui.enabled", "false")
     .config("spark.driver.host", "127.0.0.1")
     .config("spark.driver.bindAddress", "127.0.0.1")

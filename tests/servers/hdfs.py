@@ -1,51 +1,19 @@
 """Real HDFS on the loopback address: an HA pair of NameNodes and a DataNode, in one JVM."""
 
 import getpass
-import hashlib
 import json
-import os
 import subprocess
 import tempfile
 import urllib.parse
 import urllib.request
 from pathlib import Path
 
-from support.paths import TOOLS
+from support.java import JAVA_FLAGS, PROGRAMS, class_path
 
 from servers.kdc import REALM
 from servers.process import ServerProcess, wait_until
 
 SOURCES = Path(__file__).with_name("hadoop")
-PROGRAMS = TOOLS / "test" / "bin"
-SYSTEM_TRUST_STORE = Path("/etc/ssl/certs/java/cacerts")
-JAVA_FLAGS = [
-    "-XX:TieredStopAtLevel=1",  # Quick to start, and no second compiler to compete with the tests.
-    "-XX:+UseSerialGC",
-    "-Xmx1g",
-    "-Djava.net.preferIPv4Stack=true",
-    "--add-opens=java.base/java.lang=ALL-UNNAMED",  # For WebHDFS.
-]
-
-
-def class_path(sources=SOURCES):
-    """Fetches the jars of the folder's pom.xml, and compiles its programs, on first use."""
-    pom, programs = sources / "pom.xml", sorted(sources.glob("*.java"))
-    digest = hashlib.sha256(b"".join(file.read_bytes() for file in [pom, *programs])).hexdigest()
-    folder = TOOLS / f"{sources.name}-{digest[:12]}"
-    if not folder.exists():
-        with tempfile.TemporaryDirectory(dir=TOOLS) as scratch:
-            jars = Path(scratch) / "jars"
-            goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
-            command = [PROGRAMS / "mvn", "-q", "-B", "-f", pom, goal, f"-DoutputDirectory={jars}"]
-            # Conda's JDK does not know the authorities that the system's administrator has added.
-            if SYSTEM_TRUST_STORE.exists():
-                command.append(f"-Djavax.net.ssl.trustStore={SYSTEM_TRUST_STORE}")
-            subprocess.run(command, check=True, env={**os.environ, "JAVA_HOME": str(TOOLS / "test/lib/jvm")})
-            for program in programs:
-                subprocess.run([PROGRAMS / "javac", "-cp", f"{jars}/*", "-d", jars, program], check=True)
-            if not folder.exists():
-                jars.rename(folder)
-    return f"{sources}:{folder}:{folder}/*"
 
 
 def site_xml(properties, extra=""):
@@ -81,7 +49,13 @@ class Hdfs:
         self.active = 1
         self.orders = 0
         self.web = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        command = [PROGRAMS / "java", *JAVA_FLAGS, f"-Djava.io.tmpdir={self.folder}", "-cp", class_path()]
+        command = [
+            PROGRAMS / "java",
+            *JAVA_FLAGS,
+            f"-Djava.io.tmpdir={self.folder}",
+            "-cp",
+            class_path(SOURCES),
+        ]
         if kdc:
             site = site_xml(kerberos_properties(kdc))
             for name in ("core-site.xml", "hdfs-site.xml"):
@@ -132,7 +106,7 @@ class Hdfs:
     def shell_command(self, *arguments):
         """The command line of `hdfs dfs ARGUMENTS`."""
         shell = ["org.apache.hadoop.fs.FsShell", "-fs", self.url]
-        return [PROGRAMS / "java", "-cp", class_path(), *shell, *arguments]
+        return [PROGRAMS / "java", "-cp", class_path(SOURCES), *shell, *arguments]
 
     def request(self, method, path, op, body=None, **parameters):
         query = urllib.parse.urlencode({"op": op, "user.name": getpass.getuser(), **parameters})

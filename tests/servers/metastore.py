@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pyspark
+from support.java import JAVA_FLAGS, PROGRAMS, class_path
 
-from servers.hdfs import JAVA_FLAGS, PROGRAMS, class_path
 from servers.process import ServerProcess, free_port, wait_until
 
 HERE = Path(__file__).parent

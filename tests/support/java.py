@@ -1,0 +1,40 @@
+"""The tests' JDK, and libraries from Maven Central."""
+
+import hashlib
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from support.paths import TOOLS
+
+PROGRAMS = TOOLS / "test" / "bin"
+SYSTEM_TRUST_STORE = Path("/etc/ssl/certs/java/cacerts")
+JAVA_FLAGS = [
+    "-XX:TieredStopAtLevel=1",  # Quick to start, and no second compiler to compete with the tests.
+    "-XX:+UseSerialGC",
+    "-Xmx1g",
+    "-Djava.net.preferIPv4Stack=true",
+    "--add-opens=java.base/java.lang=ALL-UNNAMED",  # For WebHDFS.
+]
+
+
+def class_path(sources):
+    """Fetches the jars of the folder's pom.xml, and compiles its programs, on first use."""
+    pom, programs = sources / "pom.xml", sorted(sources.glob("*.java"))
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in [pom, *programs])).hexdigest()
+    folder = TOOLS / f"{sources.name}-{digest[:12]}"
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=TOOLS) as scratch:
+            jars = Path(scratch) / "jars"
+            goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
+            command = [PROGRAMS / "mvn", "-q", "-B", "-f", pom, goal, f"-DoutputDirectory={jars}"]
+            # Conda's JDK does not know the authorities that the system's administrator has added.
+            if SYSTEM_TRUST_STORE.exists():
+                command.append(f"-Djavax.net.ssl.trustStore={SYSTEM_TRUST_STORE}")
+            subprocess.run(command, check=True, env={**os.environ, "JAVA_HOME": str(TOOLS / "test/lib/jvm")})
+            for program in programs:
+                subprocess.run([PROGRAMS / "javac", "-cp", f"{jars}/*", "-d", jars, program], check=True)
+            if not folder.exists():
+                jars.rename(folder)
+    return f"{sources}:{folder}:{folder}/*"
