@@ -53,9 +53,11 @@ def test_partition_values_come_from_each_files_path(read, write, table, file_typ
         (table / folder).mkdir(parents=True)
         write.hive(table / "new", file_type, {"id": "int"}, [str(i)] * 2).rename(table / folder / "part")
     city, hour = {"name": "city", "type": "string"}, {"name": "h", "type": "long"}
-    rows = read.rows(table, file_type, column=[city, *fields("long")], hivePartitionColumn=[hour, city])
+    rows = read.rows(table, file_type, column=[city, *fields("long"), hour])
     assert rows == [("a/b+c", "0", "1")] * 2 + [(None, "1", "2")] * 2
-    assert read.rows(table, file_type, hivePartitionColumn=[hour])[-1] == ("1", "2")
+    for column in (fields("long"), ["*"]):
+        rows = read.rows(table, file_type, column=column, hivePartitionColumn=[hour, city])
+        assert rows == [("0",)] * 2 + [("1",)] * 2
     read.run(table, file_type, column=[{"name": "dt", "type": "string"}]).expect(2, "dt=")
 
 

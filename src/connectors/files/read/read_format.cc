@@ -24,6 +24,11 @@ const Option kParquetSchema{
     .name = "parquetSchema", .type = kNoEffect, .help = "Each file's own schema is used."};
 const Option kPrintErrors{
     .name = "printNullValueException", .type = kNoEffect, .help = "No error turns into NULL."};
+const Option kPartitions{
+    .name = "hivePartitionColumn",
+    .type = kNoEffect,
+    .help =
+        "Adds nothing to the row, as in DataX. A `column` entry with no `index` reads a partition's value."};
 
 FileType TypeOf(std::string_view word) {
   if (word == "orc") return FileType::kOrc;
@@ -36,7 +41,8 @@ FileType TypeOf(std::string_view word) {
 
 job::OptionList ReadFormatOptions() {
   job::OptionList options = TextLayoutOptions();
-  options.insert(options.end(), {&kUtcTimestamp, &kByName, &kIgnoreIndex, &kParquetSchema, &kPrintErrors});
+  options.insert(options.end(),
+                 {&kUtcTimestamp, &kByName, &kIgnoreIndex, &kParquetSchema, &kPrintErrors, &kPartitions});
   return options;
 }
 

@@ -57,9 +57,8 @@ std::shared_ptr<arrow::Schema> TableColumns::Plan(const std::string& file,
   first_file_ = file;
   first_fields_ = fields;
   std::vector<TextColumn>& columns = format_.layout.columns;
-  if (format_.layout.takes_every_field && fields.empty()) columns.clear();
   for (int i = 0; i < std::ssize(fields) && format_.layout.takes_every_field; ++i) {
-    columns.insert(columns.begin() + i, {.name = formats::FieldName(i), .field = i});
+    columns.push_back({.name = formats::FieldName(i), .field = i});
   }
   for (TextColumn& column : columns) {
     if (column.field && *column.field < std::ssize(fields) &&

@@ -107,11 +107,7 @@ class TextFiles final : public FormatFiles {
     TextLayout& layout = layouts_.from_start;
     const int width = FindWidth(files);
     if (layout.takes_every_field) {
-      std::vector<formats::TextColumn> fields;
-      fields.reserve(width);
-      for (int i = 0; i < width; ++i) fields.push_back({.name = formats::FieldName(i), .field = i});
-      if (width == 0) layout.columns.clear();
-      layout.columns.insert_range(layout.columns.begin(), fields);
+      for (int i = 0; i < width; ++i) layout.columns.push_back({.name = formats::FieldName(i), .field = i});
       decoder_.emplace(layout, context_.conventions);
     }
     layouts_.from_later = layout;

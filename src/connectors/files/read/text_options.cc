@@ -61,12 +61,6 @@ const Option kColumn{.name = "column",
                      .children = {&kIndex, &kValue, &kType, &kFormat, &kName},
                      .help = "A list of objects, or `[\"*\"]` (the default) for every field as a string."};
 
-const Option kPartitions{
-    .name = "hivePartitionColumn",
-    .type = kObjectList,
-    .children = {&kName, &kType, &kFormat},
-    .help = "Further columns, last in the row, from `name=value` directories in each file's path."};
-
 const Option kUseQuote{.name = "useTextQualifier",
                        .type = kBool,
                        .default_value = "true",
@@ -168,17 +162,6 @@ void ReadColumns(const Options& options, TextLayout& layout) {
   }
 }
 
-void AddPartitions(const Options& options, std::vector<TextColumn>& columns) {
-  for (const Options& entry : options.Objects(kPartitions)) {
-    const std::string name = entry.String(kName);
-    if (name.empty()) entry.Fail(kName, "must name a partition");
-    const auto is_it = [&](const TextColumn& column) {
-      return !column.field && EqualsIgnoreCase(column.name, name);
-    };
-    if (std::ranges::none_of(columns, is_it)) columns.push_back(ReadColumn(entry, columns.size()));
-  }
-}
-
 std::string ReadDelimiter(const Options& options, const Option& option) {
   std::string delimiter = options.String(option);
   if (delimiter.empty()) options.Fail(option, "must not be empty");
@@ -231,8 +214,8 @@ void CheckCharactersDiffer(const Options& options, const Dialect& dialect) {
 }  // namespace
 
 job::OptionList TextLayoutOptions() {
-  return {&kColumn,    &kPartitions,    &kFieldDelimiter, &kEncoding,  &kNullFormat,    &kSkipHeader,
-          &kSkipLines, &kSkipEmptyRows, &kCompress,       &kCsvConfig, &kMaxRecordSize, &kBufferSize};
+  return {&kColumn,        &kFieldDelimiter, &kEncoding,  &kNullFormat,    &kSkipHeader, &kSkipLines,
+          &kSkipEmptyRows, &kCompress,       &kCsvConfig, &kMaxRecordSize, &kBufferSize};
 }
 
 TextLayout ReadFieldLayout(const Options& options, bool is_delimited) {
@@ -249,7 +232,6 @@ TextLayout ReadFieldLayout(const Options& options, bool is_delimited) {
   if (is_delimited) layout.dialect = Dialect::Hive(ReadDelimiter(options, kFieldDelimiter));
   if (options.Has(kNullFormat)) layout.null_marker = options.String(kNullFormat);
   ReadColumns(options, layout);
-  AddPartitions(options, layout.columns);
   return layout;
 }
 
