@@ -1,13 +1,12 @@
 #include "connectors/files/publish/rivals.h"
 
 #include <algorithm>
-#include <condition_variable>
 #include <map>
-#include <mutex>
 
 #include "base/error.h"
 #include "base/fault_point.h"
 #include "base/log.h"
+#include "base/sleep.h"
 #include "connectors/files/publish/swap.h"
 
 namespace sluice::files {
@@ -117,16 +116,9 @@ std::optional<Holder> SettleRivals(const Directory& target, const Holder& self, 
       }
     }
     if (settled) return std::nullopt;
-    if (!Pause(kPollInterval, stop)) Throw(ErrorKind::kFatal, "stopped waiting for {}", target.url());
+    if (!SleepFor(kPollInterval, stop)) Throw(ErrorKind::kFatal, "stopped waiting for {}", target.url());
     target.Child(self.Name()).Touch();
   }
-}
-
-bool Pause(std::chrono::milliseconds time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-  return !stop.stop_requested();
 }
 
 }  // namespace sluice::files

@@ -20,7 +20,4 @@ inline constexpr std::chrono::seconds kLockExpiry{60};
 std::optional<Holder> SettleRivals(const Directory& target, const Holder& self, Catalog* catalog,
                                    const std::stop_token& stop);
 
-// False if `stop` fired first.
-bool Pause(std::chrono::milliseconds time, const std::stop_token& stop);
-
 }  // namespace sluice::files

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/fault_point.h"
 #include "base/log.h"
+#include "base/sleep.h"
 #include "connectors/files/publish/rivals.h"
 #include "connectors/files/publish/swap.h"
 
@@ -17,7 +18,7 @@ constexpr Logger kLog{"FileWriter"};
 
 // Two that have given way to each other must not come back in step.
 void PauseAtRandom(const std::stop_token& stop) {
-  Pause(std::chrono::milliseconds(std::random_device()() % 500), stop);
+  SleepFor(std::chrono::milliseconds(std::random_device()() % 500), stop);
 }
 
 }  // namespace
@@ -88,7 +89,7 @@ void Staging::Announce() {
 }
 
 void Staging::Renew(const std::stop_token& stop) const {
-  while (Pause(kLockRenewal, stop)) {
+  while (SleepFor(kLockRenewal, stop)) {
     try {
       directory().Touch();
     } catch (const Error& error) {
