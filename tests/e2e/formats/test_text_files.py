@@ -86,3 +86,30 @@ def test_p25_a_value_of_70_mib_is_written_as_base64(sluice, mysql, tmp_path):
     assert small == b"AP8KgA=="
     assert base64.b64decode(large) == b"\x00\xff\n\x80" * (70 << 18)
     assert max(map(len, run.output.splitlines())) < 64 << 10
+
+
+def from_lines(tmp_path, lines, **options):
+    (tmp_path / "in").write_text("".join(f"{line}\n" for line in lines))
+    return plugin("txtfilereader", path=str(tmp_path / "in"), **options)
+
+
+def hdfswriter(folder, file_type, *types, **options):
+    column = [{"name": f"c{i}", "type": type} for i, type in enumerate(types)]
+    place = {"defaultFS": "file:///", "path": str(folder), "fileName": "t", "writeMode": "append"}
+    return plugin("hdfswriter", **place, fileType=file_type, fieldDelimiter=",", column=column, **options)
+
+
+@pytest.mark.parametrize("file_type", ["text", "orc", "parquet"])
+def test_dates_that_hive_cannot_read_are_dirty(sluice, tmp_path, file_type):
+    good = ["0001-01-01,0001-01-01 00:00:00", "9999-12-31,9999-12-31 23:59:59.999999"]
+    bad = [
+        "2030-01-01,9999-12-31 23:59:59.9999999",
+        "2030-01-01,0000-12-31 23:59:59",
+        "10000-01-01,2030-01-01 00:00:00",
+        "0000-12-31,2030-01-01 00:00:00",
+    ]
+    writer = hdfswriter(tmp_path / "out", file_type, "date", "timestamp")
+    run = sluice.run(job(from_lines(tmp_path, good + bad), writer, dirty=100)).expect(0)
+    assert [reject["column"] for reject in run.rejects] == ["c1", "c1", "c0", "c0"]
+    (file,) = (tmp_path / "out").iterdir()
+    assert file_type != "text" or file.read_text().splitlines() == good

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "convert/civil.h"
 
 namespace sluice::files {
 namespace {
@@ -54,6 +55,15 @@ std::shared_ptr<arrow::DataType> PlainType(std::string_view word) {
   return nullptr;
 }
 
+// Hive reads a date outside the years 1 to 9999 as NULL, or as another date.
+void LimitYears(convert::TargetColumn& column) {
+  const bool is_date = column.type->id() == arrow::Type::DATE32;
+  if (!is_date && column.type->id() != arrow::Type::TIMESTAMP) return;
+  const int64_t per_day = is_date ? 1 : convert::kMicrosPerDay;
+  column.min = convert::DaysFromCivil({1, 1, 1}) * per_day;
+  column.max = convert::DaysFromCivil({10'000, 1, 1}) * per_day - 1;
+}
+
 bool IsHiveDecimal(int64_t precision, int64_t scale) {
   return precision >= 1 && precision <= kMaxPrecision && scale >= 0 && scale <= precision;
 }
@@ -85,6 +95,7 @@ convert::TargetColumn HiveColumn(std::string name, std::string_view type) {
           "DECIMAL(p,s), STRING, VARCHAR(n), CHAR(n), BOOLEAN, DATE, TIMESTAMP or BINARY",
           Excerpt(type));
   }
+  LimitYears(column);
   return column;
 }
 
