@@ -84,7 +84,24 @@ struct TextPlan {
     for (int i = 0; i < std::ssize(columns); ++i) {
       columns[i] = style->Spell(columns[i], {.column = i, .ends_row = i + 1 == std::ssize(columns)}, rejects);
     }
+    if (settings.style == TextSettings::Style::kCsv && columns.size() == 1) {
+      return EncodeLoneField(columns.front(), rejects);
+    }
     return JoinLines(columns, layout, charset, rejects);
+  }
+
+  // CSV readers pass over a blank line, so a row must not become one.
+  Lines EncodeLoneField(const FieldStyle::Column& values, std::vector<Reject>& rejects) const {
+    RowLayout lone = layout;
+    if (settings.use_quotes && lone.null.empty()) lone.null.assign(2, settings.quote);
+    for (int64_t row = 0; row < values->length() && !settings.use_quotes; ++row) {
+      if (values->IsNull(row) ? !lone.null.empty() : values->value_length(row) > 0) continue;
+      rejects.push_back(
+          {row, 0, RejectCode::kHoldsDelimiter,
+           "the row would be a blank line, which CSV readers pass over; set useTextQualifier to "
+           "true, or write text"});
+    }
+    return JoinLines({&values, 1}, lone, charset, rejects);
   }
 
   std::string EncodeOwnText(std::string_view text) const {

@@ -113,3 +113,18 @@ def test_dates_that_hive_cannot_read_are_dirty(sluice, tmp_path, file_type):
     assert [reject["column"] for reject in run.rejects] == ["c1", "c1", "c0", "c0"]
     (file,) = (tmp_path / "out").iterdir()
     assert file_type != "text" or file.read_text().splitlines() == good
+
+
+def test_a_csv_of_one_column_has_no_blank_line(sluice, tmp_path):
+    reader = from_lines(tmp_path, ["a", "NULL", '""'], nullFormat="NULL")
+    sluice.run(job(reader, hdfswriter(tmp_path / "csv", "csv", "string"))).expect(0)
+    (file,) = (tmp_path / "csv").iterdir()
+    assert file.read_text() == 'a\n""\n""\n'
+    _, again = write(sluice, plugin("txtfilereader", path=str(file)), tmp_path / "again", fileFormat="csv")
+    assert again.read_text() == file.read_text()
+
+    bare = {"fileFormat": "csv", "csvWriterConfig": {"useTextQualifier": False}}
+    run, file = write(sluice, reader, tmp_path / "bare", **bare)
+    assert (file.read_text(), len(run.rejects)) == ("a\nnull\n", 1)
+    run, file = write(sluice, reader, tmp_path / "unmarked", **bare, nullFormat="")
+    assert (file.read_text(), len(run.rejects)) == ("a\n", 2)
