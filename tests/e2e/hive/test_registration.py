@@ -62,3 +62,14 @@ def test_table_is_found_under_another_name_of_its_file_system(hive, hdfs, load):
     )
     load([(1,)], job).expect(0)
     assert hive.hive_sql(f"SELECT * FROM {table.name}") == [("1", "1")]
+
+
+def test_run_without_the_metastore_leaves_no_wrong_row_count(hive, load):
+    table = hive.create({"id": "bigint"}, {"dt": "string"})
+    job = table.writer("append", partition={"dt": "1"}, analyze=True)
+    load([(1,)], job, fault="kill:hive.partitions_added").expect(-signal.SIGKILL)
+    load([(2,)], writer(table.folder)).expect(0, "stays registered")
+    assert not list((table.folder / "dt=1").iterdir())
+    assert "numRows" not in table.describe("dt=1")["parameters"]
+    load([(1,)], job).expect(0)
+    assert table.describe("dt=1")["parameters"]["numRows"] == "1"

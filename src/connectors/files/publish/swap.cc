@@ -6,10 +6,13 @@
 
 #include "base/error.h"
 #include "base/fault_point.h"
+#include "base/log.h"
 #include "connectors/files/publish/holder.h"
 
 namespace sluice::files {
 namespace {
+
+constexpr Logger kLog{"FileWriter"};
 
 constexpr int kIntentVersion = 1;
 
@@ -138,7 +141,14 @@ void UndoSwap(const Directory& staging, Catalog* catalog) {
     FaultPoint("files.new_file_withdrawn");
   }
   SyncDirectories(target, intent);
-  if (catalog != nullptr && !intent.note.empty()) catalog->Undo(intent.note);
+  if (catalog != nullptr && !intent.note.empty()) {
+    catalog->Undo(intent.note);
+  } else if (!intent.note.empty()) {
+    kLog.Warn(
+        "the files in {} are back, but this job does not use the Hive metastore, so any partition that "
+        "the interrupted run added stays registered without its rows. Run that job again",
+        target.url());
+  }
   staging.RemoveFile(kIntent);
   FaultPoint("files.undone");
 }

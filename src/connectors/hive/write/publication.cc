@@ -84,8 +84,10 @@ std::string Publication::Begin() {
 void Publication::Register() {
   std::vector<Partition> some;
   for (const auto& name : new_) {
-    const Change& change = changes_.at(name);
-    WriteStatistics(change, some.emplace_back(Partition::New(table_, name, change.location)).properties);
+    // No row count yet: a run without the metastore may be the one that withdraws these files.
+    const Location& location = changes_.at(name).location;
+    WriteStatistics({.location = location},
+                    some.emplace_back(Partition::New(table_, name, location)).properties);
     if (some.size() < Metastore::kPartitionsPerCall && name != new_.back()) continue;
     metastore_->AddPartitions(table_, std::exchange(some, {}));
     FaultPoint("hive.partitions_added");
