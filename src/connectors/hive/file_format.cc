@@ -119,11 +119,12 @@ convert::TargetColumn TargetOf(const Table& table, const Column& column) {
   }
 }
 
+bool IsHidden(const files::Entry& entry) { return entry.name[0] == '.' || entry.name[0] == '_'; }
+
 std::vector<files::Entry> VisibleEntries(const files::Directory& directory) {
   if (!directory.Exists()) return {};
   auto entries = directory.List();
-  std::erase_if(entries,
-                [](const files::Entry& entry) { return entry.name[0] == '.' || entry.name[0] == '_'; });
+  std::erase_if(entries, IsHidden);
   return entries;
 }
 

@@ -38,6 +38,8 @@ void RefuseUnlessPlainFiles(const Table& table);
 // Throws kBadJob for a nested type.
 convert::TargetColumn TargetOf(const Table& table, const Column& column);
 
+bool IsHidden(const files::Entry& entry);
+
 // The entries that Hive reads, if the directory is there.
 std::vector<files::Entry> VisibleEntries(const files::Directory& directory);
 

@@ -73,3 +73,14 @@ def test_run_without_the_metastore_leaves_no_wrong_row_count(hive, load):
     assert "numRows" not in table.describe("dt=1")["parameters"]
     load([(1,)], job).expect(0)
     assert table.describe("dt=1")["parameters"]["numRows"] == "1"
+
+
+def test_overwritten_rows_do_not_come_back_from_a_killed_runs_staging(hive, load):
+    table = hive.create({"id": "bigint"}, {"dt": "string"})
+    folder = table.folder / "dt=1"
+    load([(1,)], writer(folder)).expect(0)
+    truncate = writer(folder, writeMode="truncate")
+    load([(2,)], truncate, fault="kill:files.before_commit_point").expect(-signal.SIGKILL)
+    load([(3,)], table.writer("overwrite", partition={"dt": "1"})).expect(0)
+    load([(4,)], writer(folder)).expect(0)
+    assert sorted(table.lines()["dt=1"]) == ["3", "4"]

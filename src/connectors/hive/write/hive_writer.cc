@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/files/publish/swap.h"
 #include "connectors/files/write/shared_options.h"
 #include "connectors/hive/warehouse.h"
 #include "connectors/hive/write/publication.h"
@@ -119,10 +120,7 @@ class HiveSink final : public Sink {
     staging_->Escalate("/publishing", context_.stop);
     std::vector<std::string> removed;
     for (const auto& [name, change] : changes) {
-      if (!change.replaces) continue;
-      for (const auto& entry : VisibleEntries(root().Child(change.location.path))) {
-        removed.push_back(FromRoot(change.location, entry.name));
-      }
+      if (change.replaces) removed.append_range(OldFiles(change.location));
     }
     publication_->Plan(std::move(changes));
     staging_->Publish(added, removed);
@@ -151,6 +149,21 @@ class HiveSink final : public Sink {
     const std::string path = directory.path + "/" + name;
     const std::string prefix = root().PathOf("");
     return path.starts_with(prefix) ? path.substr(prefix.size()) : path;
+  }
+
+  // With the staging of any hdfswriter run that stopped in mid-swap, whose undoing would bring old rows back.
+  std::vector<std::string> OldFiles(const Location& location) const {
+    const files::Directory directory = root().Child(location.path);
+    if (!directory.Exists()) return {};
+    std::vector<std::string> names;
+    for (const auto& entry : directory.List()) {
+      if (!IsHidden(entry)) {
+        names.push_back(FromRoot(location, entry.name));
+      } else if (files::Holder::FromName(entry.name) && files::IsSwapping(directory.Child(entry.name))) {
+        names.push_back(directory.PathOf(entry.name));
+      }
+    }
+    return names;
   }
 
   Encoding MakeEncoding(const FileFormat& format) const {
