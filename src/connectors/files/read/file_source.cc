@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/escapes.h"
 #include "base/text.h"
 #include "connectors/files/read/format_files.h"
 #include "convert/charset.h"
@@ -60,7 +61,7 @@ std::optional<std::string> PartitionValue(const std::string& path, const std::st
           path, name);
   }
   const size_t start = at + prefix.size();
-  std::string value = arrow::util::UriUnescape(path.substr(start, path.find('/', start) - start));
+  std::string value = PercentDecode(path.substr(start, path.find('/', start) - start));
   if (!convert::IsValidUtf8(value))
     Throw(ErrorKind::kBadJob, "the partition in {} is not UTF-8", Excerpt(path, 200));
   return value == "__HIVE_DEFAULT_PARTITION__" ? std::nullopt : std::optional(std::move(value));

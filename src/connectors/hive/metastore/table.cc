@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <filesystem>
 
+#include "base/escapes.h"
 #include "base/text.h"
 
 namespace sluice::hive {
@@ -49,19 +49,6 @@ void AppendEscaped(std::string_view text, std::string& out) {
       out += byte;
     }
   }
-}
-
-std::string Unescape(std::string_view text) {
-  std::string out;
-  for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = 0;
-    const char* digits = text.data() + i + 1;
-    const bool is_escape = text[i] == '%' && i + 2 < text.size() &&
-                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    out += is_escape ? static_cast<char>(byte) : text[i];
-    if (is_escape) i += 2;
-  }
-  return out;
 }
 
 }  // namespace
@@ -159,7 +146,8 @@ void AppendLevel(std::string_view key, std::string_view value, std::string& name
 std::vector<std::string> PartitionValues(std::string_view name) {
   std::vector<std::string> values;
   if (name.empty()) return values;
-  for (const auto level : SplitAt(name, '/')) values.push_back(Unescape(level.substr(level.find('=') + 1)));
+  for (const auto level : SplitAt(name, '/'))
+    values.push_back(PercentDecode(level.substr(level.find('=') + 1)));
   return values;
 }
 
