@@ -133,7 +133,7 @@ class SequenceScan final : public TableScan {
       ++count;
     });
     for (; next < std::ssize(fields_); ++next) columns[next].AppendNull();
-    if (count == width_ || (count > width_ && !layout_.takes_every_field)) return;
+    if (count == width_ || (count > width_ ? !layout_.takes_every_field : layout_.pads_short_lines)) return;
     rows.rejects.push_back(
         {rows.count, Reject::kNoColumn, RejectCode::kMalformedRow,
          fmt::format("the record has {} of {} fields: {}{}", count, width_, Excerpt(line, 1000),

@@ -59,6 +59,15 @@ def test_each_partition_is_read_in_its_own_format(hive, read):
     assert read(chosen).expect(0).rows == [("a/orc", values[2], "1"), ("a/orc", "NULL", "2")]
 
 
+@pytest.mark.parametrize("stored_as", ["sequencefile", "rcfile"])
+def test_column_added_after_a_hadoop_file_is_null(hive, read, stored_as):
+    name = f"grown_{stored_as}"
+    hive.sql(f"CREATE TABLE {name} STORED AS {stored_as} AS SELECT 7 AS id")
+    hive.hive_sql(f"ALTER TABLE {name} ADD COLUMNS (note STRING)")
+    reader = Table(hive, name).reader(missingFieldsAsNull=stored_as == "sequencefile")
+    assert read(reader).expect(0).rows == [("7", "NULL")]
+
+
 def test_binary_rcfile_is_read_but_not_written(hive, read, load):
     hive.sql("CREATE TABLE rc STORED AS RCFILE AS SELECT 7 AS id, 1.50 AS amount, CURRENT_TIMESTAMP() AS t")
     table = Table(hive, "rc")

@@ -125,7 +125,8 @@ formats::ReadFormat TableFiles::MakeFormat(const FileFormat& format, const Layou
                                       .null_marker = format.null_marker,
                                       .pads_short_lines = settings_.pads_short_lines},
                            .int96 = settings_.int96,
-                           .match_by_name = format.is_columnar()};
+                           // An RCFile has no names, and so only gets NULL for the columns it lacks.
+                           .match_by_name = format.kind != Kind::kText && format.kind != Kind::kSequence};
   read.layout.dialect.backslash_escapes = format.escapes;
   for (const Column& column : table_.layout.columns) {
     if (format.kind == Kind::kOrc) read.declared_names.push_back(column.name);
