@@ -19,7 +19,6 @@ dependencies:
   - libpq=18
   - libsqlite=3
   - cli11=2
-  - spdlog=1.17
   - fmt=12.1
   - nlohmann_json=3
   - re2=2025
@@ -30,10 +29,13 @@ dependencies:
   - indicators=2
   - openssl=3
   - isa-l=2
-  - libdeflate=1
   - zlib=1
   - bzip2=1
   - snappy=1
+  - lz4-c=1
+  - krb5=1
+  - libcurl=8
+  - libssh2=1
   # Unit tests and linters
   - gtest=1
   - rapidcheck=2023

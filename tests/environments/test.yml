@@ -1,17 +1,18 @@
-# The test runner, the Python linters, PostgreSQL, and the independent readers of Sluice's files.
+# The test runner, the Python linters, PostgreSQL, a KDC, and the independent readers of Sluice's files.
 channels:
   - conda-forge
 dependencies:
   - python=3.12
   - pytest=8
-  - ruff
-  - mypy
-  - pymysql
+  - ruff=0.16
+  - mypy=1
+  - pymysql=1
   - cryptography
   - postgresql=18
-  - psycopg
+  - psycopg=3
   - pyspark=3.5
-  - pyarrow
+  - pyarrow=25
   - python-duckdb=1.5
   - openjdk=17
   - maven=3.9
+  - krb5=1
