@@ -39,7 +39,7 @@ lint: configure test-tools
 	$(IN_TEST_ENV) mypy
 	cd $(SHIM) && $(IN_BUILD_ENV) cargo fmt --check
 	$(IN_BUILD_ENV) ninja -C build clippy
-	$(IN_BUILD_ENV) run-clang-tidy -quiet -hide-progress -j$(JOBS) -p build '$(CURDIR)/(src|tests)/$(TIDY)'
+	$(IN_BUILD_ENV) run-clang-tidy -quiet -hide-progress -j$(JOBS) -p build
 
 format: build-tools test-tools
 	@$(IN_BUILD_ENV) clang-format -i $(SOURCES)

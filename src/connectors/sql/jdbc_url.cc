@@ -1,30 +1,13 @@
 #include <algorithm>
-#include <charconv>
 #include <ranges>
 
+#include "base/escapes.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "connectors/sql/connection.h"
 
 namespace sluice::sql {
 namespace {
-
-// A `%` that starts no escape stays as it is, since people paste passwords unescaped.
-std::string PercentDecode(std::string_view text) {
-  std::string decoded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const std::string_view digits = text.substr(at + 1, 2);
-    unsigned char byte = 0;
-    if (text[at] == '%' && digits.size() == 2 &&
-        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end()) {
-      decoded += static_cast<char>(byte);
-      at += 2;
-    } else {
-      decoded += text[at];
-    }
-  }
-  return decoded;
-}
 
 void AddProperty(std::string_view name, std::string_view written, JdbcUrl& url) {
   std::string value = PercentDecode(ReplaceAll(written, "+", " "));
