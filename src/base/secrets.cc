@@ -6,6 +6,8 @@
 #include <mutex>
 #include <vector>
 
+#include "base/forget_secrets.h"
+
 namespace sluice {
 namespace {
 
@@ -27,6 +29,11 @@ void RegisterSecret(std::string_view value) {
   if (value.empty() || std::ranges::contains(secrets, value)) return;
   secrets.emplace_back(value);
   std::ranges::sort(secrets, std::greater(), &std::string::size);
+}
+
+void ForgetRegisteredSecrets() {
+  const std::scoped_lock lock(mutex);
+  secrets.clear();
 }
 
 std::string MaskSecrets(std::string_view text) {

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/datax_output.h"
+#include "cli/fallback.h"
 #include "cli/job_template.h"
 #include "cli/run_job.h"
 #include "cli/summary.h"
@@ -123,7 +124,7 @@ void PrintEnd(const engine::Report& report, int64_t job_id, const LogPrinter& lo
   if (!transformers.empty()) log(LogLevel::kInfo, "JobContainer", transformers);
 }
 
-int Run(const Flags& flags) {
+int Run(const Flags& flags, std::span<char*> arguments) {
   const int64_t job_id = JobId(flags);
   const LogPrinter log{.threshold = ParseLogLevel(flags.log_level).value_or(LogLevel::kInfo),
                        .thread = fmt::format("job-{}", job_id)};
@@ -142,7 +143,7 @@ int Run(const Flags& flags) {
   const auto show_progress = [&](const engine::Progress& progress, bool line_is_due) {
     if (line_is_due) PrintProgress(progress, std::exchange(last_printed, progress), log);
   };
-  const engine::Report report = RunJob({
+  const Invocation invocation{
       .job_file = flags.job_files.front(),
       .encoding = flags.encoding,
       .variables = variables,
@@ -150,7 +151,11 @@ int Run(const Flags& flags) {
       .always_show_job = true,
       .show_job = [&](const std::string& json) { log(LogLevel::kInfo, "Engine", "\n" + json); },
       .on_progress = show_progress,
-  });
+  };
+  if (const auto lacking = FindReasonToFallBack(invocation)) {
+    FallBack(*lacking, {arguments.begin() + 1, arguments.end()});
+  }
+  const engine::Report report = RunJob(invocation);
   PrintEnd(report, job_id, log);
   if (!report.error) return 0;
   return detailed_exit_codes ? engine::ExitCode(report.error) : kFailed;
@@ -171,7 +176,7 @@ int DataXCommand(std::span<char*> arguments) {
     return flags->help ? 0 : kNotOneJob;
   }
   try {
-    if (!wants_template) return Run(*flags);
+    if (!wants_template) return Run(*flags, arguments);
     Print(JobTemplate(BuiltInPlugins(), flags->reader, flags->writer));
     return 0;
   } catch (...) {

@@ -8,9 +8,11 @@
 #include <span>
 #include <string_view>
 
+#include "cli/check_command.h"
 #include "cli/console.h"
 #include "cli/datax_command.h"
 #include "cli/option_pages.h"
+#include "cli/rejects_command.h"
 #include "cli/run_command.h"
 #include "cli/run_job.h"
 #include "connectors/registry.h"
@@ -33,7 +35,14 @@ Exit codes:
 
 Environment:
   SLUICE_STATE_DIR  Holds each run's report and rejects (default: ~/.local/state/sluice).
-  SLUICE_CONF_DIR   Holds the site's core.json (default: conf/ beside bin/).)";
+  SLUICE_CONF_DIR   Holds the site's core.json (default: conf/ beside bin/).
+  SLUICE_FALLBACK   DataX's own datax.py, for jobs that need a plugin that Sluice lacks.)";
+
+constexpr const char* kCheckFooter = R"(Examples:
+  sluice check jobs/
+  sluice check --scan orders.json -p dt=20240315
+
+Nothing is written to a target. The exit code is 0 if every job is runnable, else 2.)";
 
 void DeclareRunFlags(CLI::App& run, RunFlags& flags) {
   run.add_option("job", flags.job_file, "The job file")->required()->type_name("FILE");
@@ -51,6 +60,23 @@ void DeclareRunFlags(CLI::App& run, RunFlags& flags) {
   run.add_option("--encoding", flags.encoding, "The job file's encoding (UTF-8)")->type_name("NAME");
   run.add_option("--loglevel", flags.log_level, "debug, info, warn, error or off (info)")->type_name("LEVEL");
   run.footer(kRunFooter);
+}
+
+void DeclareCheckFlags(CLI::App& check, CheckFlags& flags) {
+  check.add_option("jobs", flags.paths, "Job files, or folders to search for *.json")
+      ->required()
+      ->type_name("PATH");
+  check.add_option("-p,--param", flags.variables, "Set ${NAME}; only --connect and --scan need values")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  check.add_option("--conf", flags.parameters, "Set a flat parameter, over job.setting.parameters")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  check.add_option("--encoding", flags.encoding, "The job files' encoding (UTF-8)")->type_name("NAME");
+  check.add_flag("--connect", flags.connect, "Also log in, and show which column goes where");
+  check.add_flag("--scan", flags.scan, "Also read every row, and list those that would be dirty");
+  check.add_flag("--json", flags.json, "Print JSON");
+  check.footer(kCheckFooter);
 }
 
 // Started with these closed, the log would go into whichever file or socket took the number.
@@ -74,6 +100,12 @@ int Main(std::span<char*> arguments) {
   RunFlags flags;
   CLI::App* run = app.add_subcommand("run", "Run a job file");
   DeclareRunFlags(*run, flags);
+  CheckFlags check_flags;
+  CLI::App* check = app.add_subcommand("check", "Say what job files would do, without running them");
+  DeclareCheckFlags(*check, check_flags);
+  std::string run_id;
+  CLI::App* rejects = app.add_subcommand("rejects", "Show a run's dirty rows by column and cause");
+  rejects->add_option("run", run_id, "The run's id, or the start of it (the latest run)")->type_name("RUN");
   const CLI::App* options = app.add_subcommand("options", "Print docs/options.md")->group("");
   try {
     app.parse(static_cast<int>(arguments.size()), arguments.data());
@@ -81,6 +113,8 @@ int Main(std::span<char*> arguments) {
     return app.exit(error) == 0 ? 0 : kUsageError;
   }
   if (run->parsed()) return RunCommand(flags);
+  if (check->parsed()) return CheckCommand(check_flags);
+  if (rejects->parsed()) return RejectsCommand(run_id);
   Print(options->parsed() ? OptionPages(BuiltInPlugins()) : app.help());
   return options->parsed() ? 0 : kUsageError;
 }

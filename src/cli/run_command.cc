@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/fallback.h"
 #include "cli/progress.h"
 #include "cli/run_job.h"
 #include "cli/summary.h"
@@ -52,6 +53,8 @@ void RefuseSharedFiles(const RunFlags& flags) {
   }
 }
 
+}  // namespace
+
 job::Variables ReadVariables(const std::vector<std::string>& flags, std::time_t base) {
   job::Variables variables;
   for (const std::string& flag : flags) {
@@ -65,8 +68,6 @@ job::Variables ReadVariables(const std::vector<std::string>& flags, std::time_t 
   for (auto& [name, value] : variables) value = job::ExpandDateExpressions(value, base);
   return variables;
 }
-
-}  // namespace
 
 int RunCommand(const RunFlags& flags) {
   const std::optional<LogLevel> level = ParseLogLevel(flags.log_level);
@@ -82,7 +83,7 @@ int RunCommand(const RunFlags& flags) {
       log(LogLevel::kInfo, "Progress", ProgressLine(progress));
     }
   };
-  const engine::Report report = RunJob({
+  const Invocation invocation{
       .job_file = flags.job_file,
       .encoding = flags.encoding,
       .variables = [&, base = BaseTime(flags.date)] { return ReadVariables(flags.variables, base); },
@@ -92,7 +93,14 @@ int RunCommand(const RunFlags& flags) {
       .rejects_copy = flags.rejects,
       .show_job = [](const std::string& json) { Print(json + "\n"); },
       .on_progress = show_progress,
-  });
+  };
+  if (const auto lacking = FindReasonToFallBack(invocation)) {
+    if (!flags.parameters.empty() || flags.report || flags.rejects) {
+      log(LogLevel::kWarn, "Fallback", "--conf, --report and --rejects have no effect on DataX");
+    }
+    FallBack(*lacking, DataXArguments(invocation));
+  }
+  const engine::Report report = RunJob(invocation);
   SetStatusLine("");
   Print(fmt::format("\n{}\n{}", Headline(report), Details(report)));
   return engine::ExitCode(report.error);

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <ctime>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "job/variables.h"
 
 namespace sluice::cli {
 
@@ -18,6 +21,9 @@ struct RunFlags {
   std::string encoding = "UTF-8";
   std::string log_level = "info";
 };
+
+// The values of `-p`, with their dates counted from `base`.
+job::Variables ReadVariables(const std::vector<std::string>& flags, std::time_t base);
 
 // Returns the exit code. Throws kBadJob for a wrong flag.
 int RunCommand(const RunFlags& flags);

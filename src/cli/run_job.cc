@@ -19,7 +19,9 @@ job::Catalog CatalogOf(const std::vector<Plugin<Endpoint>>& plugins) {
   return catalog;
 }
 
-job::Job Load(const Invocation& invocation) {
+}  // namespace
+
+job::LoadRequest MakeLoadRequest(const Invocation& invocation) {
   job::LoadRequest request{.file = invocation.job_file,
                            .encoding = invocation.encoding,
                            .variables = invocation.variables(),
@@ -31,16 +33,14 @@ job::Job Load(const Invocation& invocation) {
   for (const std::string& parameter : invocation.parameters) {
     request.parameters.push_back(SplitAssignment(parameter, "--conf"));
   }
-  return job::LoadJob(request);
+  return request;
 }
-
-}  // namespace
 
 engine::Report RunJob(const Invocation& invocation) {
   double interval = 0;
   double last_line = 0;
   const auto load = [&] {
-    job::Job job = Load(invocation);
+    job::Job job = job::LoadJob(MakeLoadRequest(invocation));
     interval = static_cast<double>(job.settings.report_interval_ms) / 1000;
     return job;
   };

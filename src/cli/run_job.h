@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/report.h"
+#include "job/load.h"
 #include "job/variables.h"
 
 namespace sluice::cli {
@@ -28,6 +29,8 @@ struct Invocation {
   // `line_is_due` is true once in each of the job's report intervals.
   std::function<void(const engine::Progress&, bool line_is_due)> on_progress;
 };
+
+job::LoadRequest MakeLoadRequest(const Invocation& invocation);
 
 engine::Report RunJob(const Invocation& invocation);
 

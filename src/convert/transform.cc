@@ -3,10 +3,12 @@
 #include <arrow/type.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "convert/transformer_names.h"
 #include "convert/transformers.h"
 
 namespace sluice::convert {
@@ -37,6 +39,8 @@ void TransformerCall::CheckColumn(const arrow::Schema& schema) const {
   if (column < schema.num_fields()) return;
   Fail(fmt::format("the row has only {} columns, and columnIndex counts from 0", schema.num_fields()));
 }
+
+bool HasTransformer(std::string_view name) { return std::ranges::contains(kKinds, name, &Kind::name); }
 
 std::unique_ptr<Transformer> MakeTransformer(const std::string& name, int64_t column,
                                              const std::vector<std::string>& arguments,

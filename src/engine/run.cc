@@ -25,11 +25,9 @@ void SaveReport(const Report& report, const RunRequest& request) {
   if (request.report_copy) ReplaceFile(*request.report_copy, json);
 }
 
-Context MakeContext(const job::Job& job, const RunRequest& request, const RunFolder& folder,
-                    ThreadPool& cpu) {
+Context MakeContext(const job::Job& job, const std::filesystem::path& site_conf, ThreadPool& cpu) {
   const job::ColumnDefaults& column = job.settings.column;
-  return {.run_id = folder.id(),
-          .channels = job.settings.channels,
+  return {.channels = job.settings.channels,
           .conventions = convert::Conventions({.datetime_format = column.datetime_format,
                                                .date_format = column.date_format,
                                                .time_format = column.time_format,
@@ -37,22 +35,23 @@ Context MakeContext(const job::Job& job, const RunRequest& request, const RunFol
                                                .time_zone = column.time_zone,
                                                .encoding = column.encoding}),
           .variables = job.variables,
-          .site_conf = request.site_conf,
-          .scratch = folder.scratch(),
+          .site_conf = site_conf,
           .cpu = &cpu};
 }
 
 void RunTransfers(const RunRequest& request, const Plugins& plugins, const RunFolder& folder,
                   RejectFile& rejects, Report& report) {
   const job::Job job = request.load_job();
-  report.dry_run = job.settings.dry_run;
+  report.dry_run = job.settings.dry_run || request.writes_nothing;
   kLog.Info("Run {}", folder.id());
 
   // Half of the memory is the writers', a quarter is for batches on their way, and the rest is slack.
   const int64_t memory = request.memory_bytes.value_or(job.settings.memory_bytes.value_or(
       std::max(kDefaultMemory, kDefaultMemoryPerChannel * job.settings.channels)));
   ThreadPool cpu(AllowedCores());
-  Context context = MakeContext(job, request, folder, cpu);
+  Context context = MakeContext(job, request.site_conf, cpu);
+  context.run_id = folder.id();
+  context.scratch = folder.scratch();
   context.memory_bytes = memory / 2;
 
   // All are checked before the first one runs.
@@ -88,6 +87,16 @@ void Mask(Report& report) {
 
 }  // namespace
 
+void CheckOffline(const job::Job& job, const Plugins& plugins, const std::filesystem::path& site_conf) {
+  ThreadPool cpu(1);
+  Context context = MakeContext(job, site_conf, cpu);
+  context.memory_bytes = kDefaultMemory / 2;
+  RejectFile none("/dev/null", std::nullopt);
+  for (int content = 0; content < std::ssize(job.transfers); ++content) {
+    const Transfer checked(job, content, plugins, context, kDefaultMemory / 4, none);
+  }
+}
+
 Report Run(const RunRequest& request, const Plugins& plugins) {
   Report report{.job = std::filesystem::absolute(request.job_file),
                 .started = std::chrono::system_clock::now()};
@@ -111,6 +120,10 @@ Report Run(const RunRequest& request, const Plugins& plugins) {
     report.error = CurrentError();
   }
   report.ended = std::chrono::system_clock::now();
+  if (request.writes_nothing) {
+    report.progress.counts.rows_written = 0;
+    for (TransferReport& transfer : report.transfers) transfer.committed = false;
+  }
   Mask(report);
 
   // The outcome stands by now: failing a committed run would invite a retry that loads it twice.

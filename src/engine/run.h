@@ -20,11 +20,15 @@ struct RunRequest {
   std::optional<int64_t> memory_bytes;                // Wins over the job's.
   std::optional<std::filesystem::path> report_copy;   // Besides the one in the run's folder.
   std::optional<std::filesystem::path> rejects_copy;  // Likewise.
+  bool writes_nothing = false;  // The plugins only pretend to: the report is that of a check.
   // Called on the caller's thread about ten times a second while rows move.
   std::function<void(const Progress&)> on_progress;
 };
 
 // Runs a job to its end and saves its report. Every failure comes back in the report.
 Report Run(const RunRequest& request, const Plugins& plugins);
+
+// Throws what Run would fail with before it reaches any other system.
+void CheckOffline(const job::Job& job, const Plugins& plugins, const std::filesystem::path& site_conf);
 
 }  // namespace sluice::engine

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
@@ -23,7 +24,6 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::days kKeepClean{30};
 constexpr std::chrono::days kKeepWithRejects{180};
-constexpr std::string_view kRejectsName = "rejects.jsonl";
 
 // Ids start with this, so that they sort by age.
 std::string Stamp(std::chrono::days ago) {
@@ -61,7 +61,7 @@ void Prune(const fs::path& state) {
   const std::string rejects_limit = Stamp(kKeepWithRejects);
   for (const auto& run : fs::directory_iterator(state / "runs", ignored)) {
     const std::string id = run.path().filename();
-    if (id >= clean_limit || !fs::exists(run.path() / "report.json", ignored)) continue;
+    if (id >= clean_limit || !fs::exists(run.path() / kReportName, ignored)) continue;
     if (id < rejects_limit || fs::file_size(run.path() / kRejectsName, ignored) == 0)
       fs::remove_all(run, ignored);
   }
@@ -87,6 +87,29 @@ RunFolder::~RunFolder() {
 }
 
 fs::path RunFolder::rejects_file() const { return folder_ / kRejectsName; }
+
+fs::path FindRun(std::string_view prefix) {
+  const fs::path runs = StateFolder() / "runs";
+  std::string latest;
+  int matches = 0;
+  std::error_code error;
+  for (const auto& run : fs::directory_iterator(runs, error)) {
+    const std::string id = run.path().filename();
+    if (!id.starts_with(prefix) || !fs::exists(run.path() / kReportName, error)) continue;
+    latest = std::max(latest, id);
+    ++matches;
+  }
+  if (matches == 0) {
+    Throw(ErrorKind::kBadJob,
+          "there is no run {}{}in {}. Ask as the user that ran the job, with the same SLUICE_STATE_DIR",
+          prefix, prefix.empty() ? "" : " ", runs.string());
+  }
+  if (matches > 1 && !prefix.empty()) {
+    Throw(ErrorKind::kBadJob, "{} runs start with {}, the latest being {}; give more of the id", matches,
+          prefix, latest);
+  }
+  return runs / latest;
+}
 
 void ReplaceFile(const fs::path& file, std::string_view text) {
   // A rename would replace a link or a device, such as /dev/stdout, and not write to it.

@@ -6,6 +6,9 @@
 
 namespace sluice::engine {
 
+inline constexpr std::string_view kReportName = "report.json";
+inline constexpr std::string_view kRejectsName = "rejects.jsonl";
+
 // The folder of one run, <state>/runs/<id>, private to its owner. Making one prunes old ones.
 class RunFolder {
  public:
@@ -15,7 +18,7 @@ class RunFolder {
   RunFolder& operator=(const RunFolder&) = delete;
 
   const std::string& id() const { return id_; }
-  std::filesystem::path report_file() const { return folder_ / "report.json"; }
+  std::filesystem::path report_file() const { return folder_ / kReportName; }
   std::filesystem::path rejects_file() const;
   // Removed when the run ends, or by a later run if this one is killed.
   const std::filesystem::path& scratch() const { return scratch_; }
@@ -26,6 +29,9 @@ class RunFolder {
   std::filesystem::path scratch_;
   int lock_ = -1;
 };
+
+// The folder of the run whose id starts with `prefix`; of the latest run if that is empty. Throws kBadJob.
+std::filesystem::path FindRun(std::string_view prefix);
 
 // Readers of `file` see its old text or the new, never a part.
 void ReplaceFile(const std::filesystem::path& file, std::string_view text);

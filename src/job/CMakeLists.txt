@@ -1,2 +1,3 @@
 find_package(ICU REQUIRED COMPONENTS uc)
-sluice_library(job sluice_base ICU::uc)
+find_package(OpenSSL REQUIRED)
+sluice_library(job sluice_base ICU::uc OpenSSL::Crypto)

@@ -26,8 +26,8 @@ bool IsWordCharacter(char c) {
 
 }  // namespace
 
-Lexer::Lexer(std::string text, std::string file, const Variables* variables)
-    : text_(std::move(text)), file_(std::move(file)), variables_(variables) {
+Lexer::Lexer(std::string text, std::string file, const Variables* variables, VariableNames* unset)
+    : text_(std::move(text)), file_(std::move(file)), variables_(variables), unset_(unset) {
   if (text_.starts_with(kByteOrderMark)) at_ = kByteOrderMark.size();
 }
 
@@ -165,14 +165,16 @@ bool Lexer::ReadWord(Token& token) {
       Advance(1);
     }
   }
-  return substituted;
+  if (unset_ == nullptr || token.undefined.empty()) return substituted;
+  token.kind = Token::Kind::kString;
+  return false;
 }
 
 // Returns whether it has a value.
 bool Lexer::ReadVariable(Token& token) {
   Reference reference;
   try {
-    reference = ResolveReference(Rest(), *variables_);
+    reference = ResolveReference(Rest(), *variables_, unset_);
   } catch (const Error& error) {
     Fail(error.what());
   }

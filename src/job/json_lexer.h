@@ -23,8 +23,9 @@ struct Token {
 // is text; outside it is JSON. A value is never searched for more variables.
 class Lexer {
  public:
-  // Without `variables`, `$` is an ordinary character.
-  Lexer(std::string text, std::string file, const Variables* variables);
+  // Without `variables`, `$` is an ordinary character. With `unset`, a variable needs no value: it
+  // stays as written, and as a string even outside quotes.
+  Lexer(std::string text, std::string file, const Variables* variables, VariableNames* unset = nullptr);
 
   Token Next();
 
@@ -45,6 +46,7 @@ class Lexer {
   std::string text_;
   std::string file_;
   const Variables* variables_;
+  VariableNames* unset_;
   size_t at_ = 0;
   int line_ = 1;
   int column_ = 1;

@@ -121,8 +121,8 @@ class Parser {
 
 }  // namespace
 
-Document ParseJson(std::string text, std::string file, const Variables* variables) {
-  return Parser(Lexer(std::move(text), std::move(file), variables)).Parse();
+Document ParseJson(std::string text, std::string file, const Variables* variables, VariableNames* unset) {
+  return Parser(Lexer(std::move(text), std::move(file), variables, unset)).Parse();
 }
 
 }  // namespace sluice::job

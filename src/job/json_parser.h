@@ -25,6 +25,8 @@ struct Document {
 
 // Reads all that either of DataX's two JSON parsers reads (docs/job-files.md). `text` is UTF-8.
 // An error gives line and column but quotes no value: which of them are secrets is not known yet.
-Document ParseJson(std::string text, std::string file, const Variables* variables = nullptr);
+// See Lexer for `unset`.
+Document ParseJson(std::string text, std::string file, const Variables* variables = nullptr,
+                   VariableNames* unset = nullptr);
 
 }  // namespace sluice::job

@@ -4,16 +4,19 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "job/bind.h"
+#include "job/decryption.h"
 #include "job/diagnostics.h"
 #include "job/json_parser.h"
 #include "job/json_writer.h"
 #include "job/masking.h"
 #include "job/settings.h"
 #include "job/site.h"
+#include "job/stand_ins.h"
 #include "job/text_file.h"
 
 namespace sluice::job {
@@ -76,12 +79,16 @@ Node ReadDocument(const LoadRequest& request) {
   Document document = ParseJson(
       ReadTextFile(request.file, request.encoding,
                    "save the file as UTF-8, or name its encoding with --encoding, as in --encoding GBK"),
-      request.file, &request.variables);
+      request.file, &request.variables, request.unset);
   HideLikelySecrets(document.root);
   if (document.root.kind != Kind::kObject)
     FailAt(document.root.place, "", "expected an object with \"job\" in it");
   for (const UndefinedName& name : document.undefined) {
     if (!std::ranges::contains(kPathAndSqlKeys, name.key)) continue;
+    if (request.unset != nullptr) {
+      if (!name.written.starts_with("${")) request.unset->insert(name.written.substr(1));
+      continue;
+    }
     WarnAt(name.place, name.key,
            fmt::format("{} is not a defined variable, so it stays as written", name.written));
   }
@@ -105,8 +112,9 @@ Node ParametersOf(const Node& document) {
 }
 
 // Checks the parameters of a reader or a writer, and leaves them checked in `use`.
-void BindPlugin(Node& use, const Catalog& catalog, const std::string& path, Parameters& parameters,
+void BindPlugin(Node& use, const LoadRequest& request, const std::string& path, Parameters& parameters,
                 Side side) {
+  const Catalog& catalog = side == Side::kReader ? request.readers : request.writers;
   const Node name = *use.Find(kName.name);
   const auto plugin = catalog.find(name.text);
   if (plugin == catalog.end()) {
@@ -117,6 +125,7 @@ void BindPlugin(Node& use, const Catalog& catalog, const std::string& path, Para
                        fmt::join(names, ", "), Suggestion(name.text, names)));
   }
   Node& parameter = MemberOrNew(use, kParameter.name);
+  if (request.unset != nullptr) PutStandIns(parameter, plugin->second, name.text);
   parameter = BindObject(parameter, plugin->second, MemberPath(path, kParameter.name), parameters, side);
   parameter.key = kParameter.name;
 }
@@ -125,10 +134,8 @@ void BindPlugins(Node& checked, const LoadRequest& request, Parameters& paramete
   int index = 0;
   for (Node& entry : MemberOrNew(MemberOrNew(checked, kJob.name), kContent.name).children) {
     const std::string path = fmt::format("job.content[{}]", index++);
-    BindPlugin(MemberOrNew(entry, kReader.name), request.readers, path + ".reader", parameters,
-               Side::kReader);
-    BindPlugin(MemberOrNew(entry, kWriter.name), request.writers, path + ".writer", parameters,
-               Side::kWriter);
+    BindPlugin(MemberOrNew(entry, kReader.name), request, path + ".reader", parameters, Side::kReader);
+    BindPlugin(MemberOrNew(entry, kWriter.name), request, path + ".writer", parameters, Side::kWriter);
   }
 }
 
@@ -138,9 +145,6 @@ void RefuseWhatCannotRun(const Options& job) {
     FailAt(entries[1].place, "job.content[1]",
            "DataX runs only the first entry and skips this one. Remove it, or set job.setting.allContent "
            "to true to run them all in order");
-  }
-  if (const Options setting = job.Object(kSetting); !setting.String(kKeyVersion).empty()) {
-    setting.Fail(kKeyVersion, "Sluice cannot decrypt `*password` values; use ${env:NAME} or ${file:PATH}");
   }
   for (const Option* hook : {&kPreHandler, &kPostHandler}) {
     const Options handler = job.Object(*hook);
@@ -171,7 +175,39 @@ Transfer ReadTransfer(const Options& entry) {
   return transfer;
 }
 
+// The items of a list, or a lone object.
+std::span<const Node> Items(const Node* node) {
+  if (node == nullptr) return {};
+  return node->kind == Kind::kList ? std::span(node->children) : std::span(node, 1);
+}
+
 }  // namespace
+
+std::optional<std::string> FindLackingPart(LoadRequest request, bool (*has_transformer)(std::string_view)) {
+  VariableNames unset;
+  request.unset = &unset;
+  const Node document = ReadDocument(request);
+  const Node* job = document.Find(kJob.name);
+  const auto entries = Items(job != nullptr ? job->Find(kContent.name) : nullptr);
+  if (job == nullptr || entries.size() != 1) return std::nullopt;
+
+  std::optional<std::string> lacking;
+  const auto look = [&](const Node& parent, const Option& part, const Option& key, const auto& has) {
+    for (const Node& use : Items(parent.Find(part.name))) {
+      const Node* name = use.Find(key.name);
+      if (lacking || name == nullptr || name->text.empty() || HasVariable(name->text) || has(name->text))
+        continue;
+      lacking = fmt::format("the {} {}", part.name, Excerpt(name->text));
+    }
+  };
+  look(entries[0], kReader, kName, [&](std::string_view name) { return request.readers.contains(name); });
+  look(entries[0], kWriter, kName, [&](std::string_view name) { return request.writers.contains(name); });
+  look(entries[0], kTransformer, kTransformerName, has_transformer);
+  for (const Option* hook : {&kPreHandler, &kPostHandler}) {
+    look(*job, *hook, kHandlerName, [](std::string_view) { return false; });
+  }
+  return lacking;
+}
 
 const OptionList& JobFileOptions() {
   static const OptionList options = {&kJob, &kCore, &kCommon, &kEntry};
@@ -183,6 +219,8 @@ Job LoadJob(const LoadRequest& request) {
     HideLikelySecrets({.kind = Kind::kString, .key = name, .text = value});
   }
   Node document = ReadDocument(request);
+  DecryptValues(document, request.site_conf, /*allow_variables=*/request.unset != nullptr);
+  if (request.unset != nullptr) PutStandIns(document, JobFileOptions(), "");
   AddFlags(request, document);
   const Node site = ReadSiteFile(request.site_conf);
   ApplySiteDefaults(site, document);

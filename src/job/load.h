@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,6 +26,9 @@ struct LoadRequest {
   std::filesystem::path site_conf;
   Catalog readers;
   Catalog writers;
+  // If given, variables need no values, and it gets the names of those without one. The job that comes
+  // back then holds stand-ins: it is for checking, and must not run.
+  VariableNames* unset = nullptr;
 
   // Gets the resolved configuration as JSON, secrets masked, if the job or `always_show` asks for it.
   std::function<void(const std::string&)> show;
@@ -34,6 +38,10 @@ struct LoadRequest {
 // Reads a job file and checks all that its declarations say, without reaching any other system.
 // Throws kBadJob. Its secrets are masked from here on.
 Job LoadJob(const LoadRequest& request);
+
+// The first plugin, transformer or handler of the job that Sluice lacks, as in `the reader "odpsreader"`.
+// Nothing for a job of several entries, which DataX could not run either. Throws kBadJob for bad syntax.
+std::optional<std::string> FindLackingPart(LoadRequest request, bool (*has_transformer)(std::string_view));
 
 // The keys of a job file outside the plugins' parameters.
 const OptionList& JobFileOptions();

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/escapes.h"
+#include "base/forget_secrets.h"
 #include "base/secrets.h"
 #include "base/text.h"
 
@@ -21,6 +22,9 @@ using std::string_view_literals::operator""sv;
 
 constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kMaxSecrets = 1024;
+
+std::mutex mutex;
+std::set<std::string> hidden;
 
 bool LooksSecret(std::string_view key) {
   constexpr std::array kParts = {"passw"sv,      "passphrase"sv, "secret"sv, "accesskey"sv,
@@ -87,8 +91,6 @@ void HideProperties(std::string_view text) {
 }  // namespace
 
 void HideSecret(std::string_view value) {
-  static std::mutex mutex;
-  static std::set<std::string> hidden;
   const std::scoped_lock lock(mutex);
   if (Trim(value).empty() || !hidden.emplace(value).second) return;
   // Every message is searched for each of them.
@@ -98,6 +100,12 @@ void HideSecret(std::string_view value) {
   RegisterSecret(Trim(value));
   const std::string quoted = fmt::format("{:?}", value);
   RegisterSecret(std::string_view(quoted).substr(1, quoted.size() - 2));
+}
+
+void ForgetSecrets() {
+  const std::scoped_lock lock(mutex);
+  hidden.clear();
+  ForgetRegisteredSecrets();
 }
 
 void HideAll(const Node& node) {

@@ -16,6 +16,9 @@ void HideAll(const Node& node);
 // `fs.s3a.secret.key`, and the passwords inside URLs.
 void HideLikelySecrets(const Node& node);
 
+// Starts afresh for another job, once all that is to be said of the last one is masked.
+void ForgetSecrets();
+
 // A copy that is safe to print.
 Node Masked(Node node);
 

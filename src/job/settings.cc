@@ -195,8 +195,9 @@ const Option kDetailedExitCodes{
     .help = "Only in the site's `core.json`: `datax.py` exits with 2, 3 and 75 as `sluice run` does."};
 const Option kErrorLimit{
     .name = "errorLimit", .type = kObject, .children = {&kDirtyRecords, &kDirtyFraction}};
-const Option kKeyVersion{.name = "keyVersion",
-                         .help = "DataX's switch for encrypted values. Sluice refuses a job that sets it."};
+const Option kKeyVersion{
+    .name = "keyVersion",
+    .help = "Names the key in the site's `.secret.properties` that decrypts values such as `*password`."};
 const Option kParameters{.name = "parameters",
                          .type = kStringMap,
                          .help = "Flat parameters, as `--conf` takes them; the flag wins."};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
+#include <filesystem>
 #include <vector>
 
 #include "base/error.h"
@@ -58,20 +59,27 @@ std::string FromFile(const std::string& path) {
 }
 
 // `body` follows "${env:" or "${file:".
-Reference ResolveSecret(std::string_view source, std::string_view body) {
+Reference ResolveSecret(std::string_view source, std::string_view body, VariableNames* unset) {
   const size_t end = body.find_first_of("}\"\n");
   if (end == std::string_view::npos || body[end] != '}') {
     Throw(ErrorKind::kBadJob, "${{{}:...}} has no closing brace", source);
   }
   const std::string name(body.substr(0, end));
+  const size_t length = std::string_view("${:}").size() + source.size() + end;
+  std::error_code ignored;
+  if (unset != nullptr &&
+      (source == "env" ? std::getenv(name.c_str()) == nullptr : !std::filesystem::exists(name, ignored))) {
+    unset->insert(fmt::format("{}:{}", source, name));
+    return {.length = length};
+  }
   std::string value = source == "env" ? FromEnvironment(name) : FromFile(name);
   HideSecret(value);
-  return {.length = std::string_view("${:}").size() + source.size() + end, .value = std::move(value)};
+  return {.length = length, .value = std::move(value)};
 }
 
 }  // namespace
 
-Reference ResolveReference(std::string_view text, const Variables& variables) {
+Reference ResolveReference(std::string_view text, const Variables& variables, VariableNames* unset) {
   text = text.substr(0, kMaxReferenceBytes);
   if (!text.starts_with("${")) {
     const std::string_view name = Leading(text.substr(1), IsBareNameCharacter);
@@ -80,14 +88,16 @@ Reference ResolveReference(std::string_view text, const Variables& variables) {
   const std::string_view name = Leading(text.substr(2), IsBracedNameCharacter);
   if (name.empty()) return {};
   const std::string_view rest = text.substr(2 + name.size());
-  if ((name == "env" || name == "file") && rest.starts_with(':')) return ResolveSecret(name, rest.substr(1));
+  if ((name == "env" || name == "file") && rest.starts_with(':'))
+    return ResolveSecret(name, rest.substr(1), unset);
 
   std::optional<std::string> value = Lookup(name, variables);
   if (!rest.starts_with('}')) {
     if (value) Throw(ErrorKind::kBadJob, "${{{} has no closing brace", name);
     return {};
   }
-  if (!value) FailUndefined(name, variables);
+  if (!value && unset == nullptr) FailUndefined(name, variables);
+  if (!value) unset->emplace(name);
   return {.length = name.size() + 3, .value = std::move(value)};
 }
 

@@ -94,6 +94,14 @@ class Sluice:
     def run(self, job, *flags, **options):
         return self.start(job, *flags, **options).wait()
 
+    def command(self, *words, state=None, env=None):
+        """Any other command. Without `state`, such commands share one state folder."""
+        state = state or self.folder / "state"
+        environment = {**os.environ, "SLUICE_STATE_DIR": str(state), **(env or {})}
+        environment["AWS_EC2_METADATA_DISABLED"] = "true"
+        done = subprocess.run([BIN / "sluice", *words], capture_output=True, env=environment, timeout=120)
+        return Run(done.returncode, (done.stdout + done.stderr).decode(), state)
+
     @contextlib.contextmanager
     def paused(self, job, point, *flags, **options):
         """Starts a run, and holds it at the fault point for the length of the block."""

@@ -1,6 +1,7 @@
 #include "connectors/files/write/file_sink.h"
 
 #include <arrow/filesystem/filesystem.h>
+#include <arrow/io/memory.h>
 #include <arrow/type.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "base/log.h"
 #include "connectors/files/publish/staging.h"
 #include "connectors/files/write/file_names.h"
+#include "contract/row_judge.h"
 
 namespace sluice::files {
 namespace {
@@ -80,7 +82,7 @@ class FileWriter final : public SizedWriter {
   std::unique_ptr<formats::FileEncoder> encoder_;
 };
 
-class FileSink final : public Sink {
+class FileSink final : public JudgingSink {
  public:
   FileSink(FileSinkSpec spec, const Context& context) : spec_(std::move(spec)), context_(context) {}
 
@@ -100,6 +102,18 @@ class FileSink final : public Sink {
     }
     if (spec_.open_catalog) catalog_ = spec_.open_catalog(target());
     return columns;
+  }
+
+  RowJudge Judge(int /*part*/) override {
+    formats::EncoderResources resources{.cpu = context_.cpu, .memory_bytes = context_.memory_bytes};
+    resources.out = std::make_shared<arrow::io::MockOutputStream>();
+    const std::shared_ptr<formats::FileEncoder> encoder =
+        spec_.format->NewFile(schema_, std::move(resources));
+    return [encoder](const std::shared_ptr<arrow::RecordBatch>& rows) {
+      std::vector<Reject> rejects;
+      encoder->Encode(rows, rejects);
+      return rejects;
+    };
   }
 
   WritePlan Prepare(const Load& load) override {

@@ -12,6 +12,7 @@
 #include "base/arrow_status.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
+#include "contract/row_judge.h"
 
 namespace sluice::files {
 namespace {
@@ -142,7 +143,7 @@ class MergedFile {
   std::deque<std::future<Encoded>> ahead_;
 };
 
-class RegroupingSink final : public Sink {
+class RegroupingSink final : public JudgingSink {
  public:
   RegroupingSink(FileSinkSpec spec, Grouping grouping, const Context& context)
       : files_(MakeFileSink(std::move(spec), context)), grouping_(grouping), context_(context) {}
@@ -150,6 +151,8 @@ class RegroupingSink final : public Sink {
   std::vector<convert::TargetColumn> Resolve(const arrow::Schema& source) override {
     return files_->Resolve(source);
   }
+
+  RowJudge Judge(int part) override { return JudgeOf(*files_, part); }
 
   WritePlan Prepare(const Load& load) override {
     spools_ = grouping_.files > 0 && grouping_.files != load.splits;

@@ -14,6 +14,7 @@
 #include "connectors/sql/table_names.h"
 #include "connectors/sql/write/destination.h"
 #include "connectors/sql/write/spool.h"
+#include "contract/row_judge.h"
 
 namespace sluice::sql::write {
 namespace {
@@ -105,7 +106,7 @@ bool TakeTheSame(const Target& a, const Target& b) {
   });
 }
 
-class SqlSink final : public Sink {
+class SqlSink final : public JudgingSink {
  public:
   SqlSink(Settings settings, const Context& context) : settings_(std::move(settings)), context_(context) {}
 
@@ -133,6 +134,17 @@ class SqlSink final : public Sink {
       as_they_come.push_back({.name = Unquote(name)});
     }
     return as_they_come;
+  }
+
+  RowJudge Judge(int part) override {
+    if (places_.size() > 1 && part >= std::ssize(places_)) return nullptr;
+    const Place place = PlaceOf(part);
+    if (!place.destination->is_bound()) return nullptr;
+    return [place](const std::shared_ptr<arrow::RecordBatch>& rows) {
+      convert::Findings findings;
+      place.target->Encode(rows, findings);
+      return std::move(findings.rejects);
+    };
   }
 
   WritePlan Prepare(const Load& load) override {

@@ -1,0 +1,59 @@
+"""`sluice rejects`."""
+
+import json
+import shutil
+
+import pytest
+from support.jobs import job, plugin
+from support.streams import counter, printing
+
+
+@pytest.fixture
+def dirty(sluice, tmp_path):
+    (tmp_path / "in.csv").write_text("1,2024-01-01\n2,soon\n" + "晚,2024-01-01\n" * 5)
+    column = [{"index": 0, "type": "long", "name": "id"}, {"index": 1, "type": "date", "name": "day"}]
+    source = plugin("txtfilereader", path=str(tmp_path / "in.csv"), column=column)
+    return sluice.run(job(source, counter(), dirty=10)).expect(0)
+
+
+def test_rows_are_grouped_with_examples(sluice, dirty):
+    run = sluice.command("rejects", state=dirty.state)
+    run.expect(0, dirty.report["run"], "succeeded", "in.csv:3: ", '{"id":"晚",', "and 2 more", "6 dirty rows")
+    assert run.output.index("5 rows in column id: not_a_number") < run.output.index(
+        "1 row in column day: not_a_date"
+    )
+    assert run.output.count("in.csv:") == 4
+
+
+def test_a_run_is_found_by_its_id_or_is_the_latest(sluice, dirty):
+    first = dirty.report["run"]
+    clean = sluice.run(printing("x")).expect(0)
+    shutil.copytree(clean.folder, dirty.state / "runs" / clean.folder.name)
+    sluice.command("rejects", state=dirty.state).expect(0, clean.folder.name, "No dirty rows")
+    for name in (first, first[:-4]):
+        sluice.command("rejects", name, state=dirty.state).expect(0, "6 dirty rows")
+    sluice.command("rejects", first[:2], state=dirty.state).expect(2, "2 runs start with")
+    sluice.command("rejects", "../runs", state=dirty.state).expect(2, "there is no run ../runs")
+    sluice.command("rejects").expect(2, "there is no run in")
+
+
+@pytest.mark.parametrize(
+    ("damage", "phrase"),
+    [
+        (lambda line: json.dumps(line)[:-9], "damaged"),
+        (lambda line: "[]", "damaged"),
+        (lambda line: json.dumps(line | {"code": 7}), "`code` is missing or wrong"),
+        (
+            lambda line: json.dumps(line | {"row": {"a": "X"}}).replace('"X"', "[" * 99999 + "]" * 99999),
+            "damaged",
+        ),
+        (lambda line: json.dumps(line | {"format_version": 2}), "format_version 2 is unknown"),
+    ],
+    ids=["cut", "list", "field", "deep", "version"],
+)
+def test_a_bad_line_is_named(sluice, dirty, damage, phrase):
+    line = dirty.rejects[0]
+    with (dirty.folder / "rejects.jsonl").open("a") as file:
+        file.write(damage(line))
+    run = sluice.command("rejects", state=dirty.state).expect(1, "rejects.jsonl:7: ", phrase)
+    assert "rows in column" not in run.output
