@@ -18,6 +18,20 @@ constexpr std::array<std::string_view, 8> kFormedKeys = {"compress",          "d
                                                          "mandatoryEncoding", "memory",     "parquetSchema",
                                                          "urlSuffix",         "writeMode"};
 
+struct Form {
+  std::string_view key;
+  std::string_view text;
+};
+
+// Such text that a job cannot do without.
+constexpr auto kForms = std::to_array<Form>({{"bucket", "bucket"},
+                                             {"endpoint", "https://host"},
+                                             {"fieldDelimiter", ","},
+                                             {"host", "host"},
+                                             {"metastoreUris", "thrift://host:9083"},
+                                             {"type", "string"},
+                                             {"value", "19700101"}});
+
 bool IsUnknown(const Node& node) { return node.kind == Kind::kString && HasVariable(node.text); }
 
 // Keeps the scheme and the properties where they are spelt out, as the plugin may refuse them.
@@ -48,9 +62,8 @@ std::string Text(const std::string& written, const Option& option, std::string_v
   if (option.name == "jdbcUrl") return JdbcUrl(written, plugin);
   if (option.name == "defaultFS") return FileSystemUrl(written);
   if (option.name == "path" && written.starts_with('$')) return "/" + written;
-  if (option.name == "type") return "string";
-  if (option.name == "fieldDelimiter") return ",";
-  return written;
+  const auto form = std::ranges::find(kForms, option.name, &Form::key);
+  return form != kForms.end() ? std::string(form->text) : written;
 }
 
 bool IsLeftOut(const Option& option) {

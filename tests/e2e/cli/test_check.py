@@ -183,6 +183,36 @@ RUNNABLE = {
         ),
         "env:SLUICE_TEST_UNSET",
     ),
+    "variable servers": (
+        job(
+            plugin("ftpreader", protocol="sftp", host="${h}", port="${p}", path="${dir}", **LOGIN),
+            plugin(
+                "osswriter",
+                endpoint="${e}",
+                bucket="${b}",
+                accessId="${i}",
+                accessKey="${k}",
+                object="${o}",
+                writeMode="truncate",
+            ),
+        ),
+    ),
+    "variable hive tables": (
+        job(
+            plugin("hivereader", table="${db}.${t}", metastoreUris="${uris}", where="dt >= '${from}'"),
+            plugin(
+                "hivewriter",
+                table="${t}",
+                hiveConfig={"hive.metastore.uris": "${uris}"},
+                partition={"dt": "${dt}"},
+                writeMode="append",
+            ),
+        ),
+        "hivewriter appends",
+    ),
+    "variable constants": (
+        job(hdfs_reader(column=[{"value": "${dt}", "type": kind} for kind in ("date", "long")]), writer()),
+    ),
     "variable table": (edited('["t"]', '["${table}"]'), "No value for table;"),
     "unquoted number": (edited('"channel": 1', '"channel": $n'),),
     "unquoted names": (edited('["id", "name"]', "[${columns}]"),),
