@@ -33,6 +33,7 @@ struct WritePlan {
   std::string speed_hint;        // What would help if the target bounds the run.
   int64_t batch_bytes = 0;       // Asks for larger batches than usual, where each costs round trips.
   bool settle_is_final = false;  // Settle does what cannot be undone; its error says what it left.
+  bool ran_pre_sql = false;      // Prepare has run some of it, and a failure does not take that back.
 };
 
 struct Attempt {

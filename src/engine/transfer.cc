@@ -72,7 +72,7 @@ void Transfer::Run(const std::function<void(const Progress&)>& on_progress) {
       const Error error = CurrentError();
       Abort();
       // Exit codes 2 and 75 promise that nothing was touched, and that a retry is safe.
-      if ((error.kind() == ErrorKind::kBadJob && left_rows_behind()) ||
+      if ((error.kind() == ErrorKind::kBadJob && (left_rows_behind() || ran_pre_sql_)) ||
           (error.kind() == ErrorKind::kTransient && retry_would_double())) {
         throw Error(ErrorKind::kFatal, error.what());
       }
@@ -115,6 +115,7 @@ void Transfer::Attempt(const std::function<void(const Progress&)>& on_progress) 
   write_ = sink_->Prepare({.splits = splits,
                            .parts = std::ranges::max(read.splits, {}, &Split::part).part + 1,
                            .writers = readers});
+  ran_pre_sql_ |= write_->ran_pre_sql;
   report_.method = write_->method;
   pace_.target_hint = write_->speed_hint;
   FaultPoint("engine.prepared");
@@ -238,10 +239,11 @@ void Transfer::AddTo(Report& report) const {
                     counts.rows_written, retry_would_double() ? "writes them a second time" : "is safe");
   } else if (!transfer.committed) {
     counts.rows_written = 0;
-    transfer.outcome = stage_ == Stage::kChecking     ? "untouched"
-                       : stage_ == Stage::kCommitting ? "the commit failed; the error says what it left"
-                       : write_ && !write_->atomic    ? "no row was written"
-                                                      : "unchanged: nothing was published";
+    transfer.outcome = stage_ == Stage::kCommitting ? "the commit failed; the error says what it left"
+                       : ran_pre_sql_               ? "preSql has taken effect, and no row was written"
+                       : stage_ == Stage::kChecking ? "untouched"
+                       : write_ && !write_->atomic  ? "no row was written"
+                                                    : "unchanged: nothing was published";
   }
 
   const auto dirty = ledger_.dirty_groups();

@@ -58,6 +58,7 @@ class Transfer {
   Pace pace_;
   TransferReport report_;
   int retries_ = 0;
+  bool ran_pre_sql_ = false;
   // Set once an attempt that was given up has left rows in a target that commits as it goes.
   std::optional<int64_t> rows_left_earlier_;
 };

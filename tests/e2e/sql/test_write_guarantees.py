@@ -278,6 +278,19 @@ def test_pre_sql_that_creates_the_target(loads, database):
     assert content(database) == [(1,)]
 
 
+@on("mysql")
+@pytest.mark.parametrize(
+    "options",
+    [{"preSql": ["DROP TABLE t", "CREATE TABLE t (id INT, v TEXT)"]}, {"preSql": DELETE, "commit": "batch"}],
+    ids=["definition", "batches"],
+)
+def test_a_failure_owns_up_to_pre_sql_that_stays(loads, database, options):
+    create(database)
+    run = loads.run([("x", "bad")], database.writer("t", **options))
+    run.expect(3, "preSql has taken effect, and no row was written")
+    assert content(database) == []
+
+
 @on("postgresql", "sqlite")
 def test_a_dropped_table_comes_back_after_a_failure(loads, database):
     create(database)

@@ -187,7 +187,8 @@ WritePlan Destination::Prepare() {
                  : idempotent_      ? RetryScope::kSplit
                                     : RetryScope::kNever,
         .settle_is_final =
-            spools() && (!plan_.one_transaction || !plan_.before.empty() || traits.transaction_bytes)};
+            spools() && (!plan_.one_transaction || !plan_.before.empty() || traits.transaction_bytes),
+        .ran_pre_sql = ran_for_good_};
   } catch (const Error& error) {
     throw WithAftermath(error);
   }

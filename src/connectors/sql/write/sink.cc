@@ -163,6 +163,7 @@ class SqlSink final : public JudgingSink {
       all.atomic &= plan.atomic;
       all.retry = std::max(all.retry, plan.retry);
       all.settle_is_final |= plan.settle_is_final;
+      all.ran_pre_sql |= plan.ran_pre_sql;
     }
     all.method = fmt::format("{}{}", fmt::join(methods, "; "),
                              destinations_.size() > 1 ? ", for each connection" : "");
