@@ -2,6 +2,7 @@
 
 import sys
 
+from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
 class_path, url, user, password, table, key, rows, file_type, folder = sys.argv[1:]
@@ -17,3 +18,8 @@ properties = {"user": user, "password": password, "driver": "com.mysql.cj.jdbc.D
 orders = spark.read.jdbc(url + "&useCursorFetch=true", table, key, 1, rows, 2, properties=properties)
 orders.write.mode("append").format(file_type).option("compression", "snappy").save(folder)
 spark.stop()
+
+# Waits for the JVM, so that its CPU time and memory are counted as this process's.
+jvm = SparkContext._gateway.proc
+jvm.stdin.close()
+jvm.wait()
