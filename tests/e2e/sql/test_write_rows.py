@@ -107,6 +107,54 @@ def test_duplicates_in_one_large_batch(loads, database, trouble):
     assert {column for column, _ in dirty(run)} == {"id", *(["name", "a"] if len(trouble) > 1 else [])}
 
 
+def load_statements(database):
+    return int(database.rows("SHOW GLOBAL STATUS LIKE 'Com_load'")[0][1])
+
+
+@on("mysql_infile", "mariadb")
+@pytest.mark.parametrize("bad_every", [0, 70], ids=["clean", "with_refusals"])
+def test_an_upsert_of_whole_rows_goes_by_load_data(loads, database, bad_every):
+    database.execute("CREATE TABLE t (k VARCHAR(9) PRIMARY KEY, n INT CHECK (n >= 0))")
+    expected = {f"k{i}": (f"k{i}", 0) for i in range(0, 400, 7)}
+    database.insert("t", list(expected.values()))
+    chance = random.Random(bad_every)
+    keys = [f"{chance.choice('kK')}{chance.randrange(400)}" for _ in range(600)]
+    rows = [(key, -n if bad_every and n % bad_every == 0 else n) for n, key in enumerate(keys, 1)]
+    expected |= {key.lower(): (key, n) for key, n in rows if n >= 0}
+
+    before = load_statements(database)
+    run = loads.run(rows, database.writer("t", writeMode="update", batchSize=300), dirty=100).expect(0)
+    assert load_statements(database) > before
+    assert sorted(content(database)) == sorted(expected.values())
+    assert len(run.rejects) == sum(n < 0 for _, n in rows)
+
+
+@on("mysql_infile", "mariadb")
+def test_an_upsert_keeps_the_columns_that_it_leaves_out(loads, database):
+    database.execute("CREATE TABLE t (k INT PRIMARY KEY, n INT, kept INT)", "INSERT INTO t VALUES (1, 1, 7)")
+    loads.run([(1, 2)], database.writer("t", writeMode="update", column=["k", "n"])).expect(0)
+    assert content(database) == [(1, 2, 7)]
+
+
+@on("mysql_infile", "mariadb")
+@pytest.mark.parametrize("sees_child", [True, False], ids=["seen", "hidden"])
+def test_an_upsert_never_cascades(loads, database, sees_child):
+    name = database.name
+    database.execute(
+        "CREATE TABLE t (k INT PRIMARY KEY, n INT)",
+        "INSERT INTO t VALUES (1, 1)",
+        f"CREATE DATABASE {name}other",
+        f"CREATE TABLE {name}other.child (k INT, FOREIGN KEY (k) REFERENCES {name}.t (k) ON DELETE CASCADE)",
+        f"INSERT INTO {name}other.child VALUES (1)",
+    )
+    writer = database.writer("t", writeMode="update")
+    if not sees_child:
+        database.execute(f"CREATE USER {name} IDENTIFIED BY 'pw-Guest1'", f"GRANT ALL ON {name}.* TO {name}")
+        writer["parameter"] |= {"username": name, "password": "pw-Guest1"}
+    loads.run([(1, 2)], writer).expect(0)
+    assert (content(database), content(database, f"{name}other.child")) == ([(1, 2)], [(1,)])
+
+
 @on("mysql")
 @pytest.mark.parametrize("mode", ["insert", "insert ignore", "replace", "update"])
 def test_plain_sql_matches_row_by_row_inserts(loads, database, mode):
@@ -212,7 +260,7 @@ def test_duplicates_do_not_slow_mysql_to_small_statements(loads, database):
     assert statements() - before < 100
 
 
-@on("mysql", "mariadb")
+@on("mysql_infile", "mariadb")
 def test_a_trigger_may_refuse_a_row_with_a_number_of_its_own(loads, database):
     database.execute(
         "CREATE TABLE t (id INT)",

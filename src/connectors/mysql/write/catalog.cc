@@ -14,14 +14,15 @@ std::pair<std::string, std::string> Literals(const sql::Connection& connection, 
   return {connection.QuoteText(parts.front()), connection.QuoteText(parts.back())};
 }
 
-// On the table's whole database, and not through a role.
-bool HasRights(sql::Connection& connection, const std::string& table,
+// On the table's whole database, or without a table on the whole server. Not through a role.
+bool HasRights(sql::Connection& connection, const std::optional<std::string>& table,
                std::initializer_list<const char*> wanted) {
   const auto rights = connection.Query(fmt::format(
       "SELECT PRIVILEGE_TYPE FROM information_schema.USER_PRIVILEGES WHERE GRANTEE = {0} UNION "
       "SELECT PRIVILEGE_TYPE FROM information_schema.SCHEMA_PRIVILEGES WHERE GRANTEE = {0} AND {1} LIKE "
       "TABLE_SCHEMA",
-      "CONCAT('''', REPLACE(CURRENT_USER(), '@', '''@'''), '''')", Literals(connection, table).first));
+      "CONCAT('''', REPLACE(CURRENT_USER(), '@', '''@'''), '''')",
+      table ? Literals(connection, *table).first : "NULL"));
   return std::ranges::all_of(
       wanted, [&](const char* right) { return std::ranges::contains(rights, sql::TextRow{right}); });
 }
@@ -97,6 +98,19 @@ References ReferencesTo(sql::Connection& connection, const std::string& table) {
     references.cascade |= row[1] != "1" && row[0] != "RESTRICT" && row[0] != "NO ACTION";
   }
   return references;
+}
+
+bool ReplaceIsUpdate(sql::Connection& connection, const write::Insertion& insertion) {
+  const write::Table& table = insertion.table;
+  const auto is_given = [&](const write::Column& column) {
+    return column.generated || insertion.Find(column.name) >= 0;
+  };
+  // REPLACE would reset a column that is left out, delete the rows that a second key matches, and
+  // cascade through a foreign key. Only a login with rights everywhere sees every foreign key.
+  return std::ranges::all_of(table.columns, is_given) && table.constraints.size() == 1 &&
+         table.constraints[0].kind == write::Constraint::Kind::kPrimaryKey &&
+         HasRights(connection, std::nullopt, {"SELECT", "DELETE", "TRIGGER"}) &&
+         !ReferencesTo(connection, table.name).any;
 }
 
 bool MaySwap(sql::Connection& connection, const std::string& table) {

@@ -21,6 +21,9 @@ struct References {
 // The foreign keys that point to the table.
 References ReferencesTo(sql::Connection& connection, const std::string& table);
 
+// Whether REPLACE is sure to leave what the job's upsert would. The server then updates the row in place.
+bool ReplaceIsUpdate(sql::Connection& connection, const write::Insertion& insertion);
+
 // Whether the login holds, on the table's whole database, the rights to swap it and to see its triggers.
 bool MaySwap(sql::Connection& connection, const std::string& table);
 

@@ -121,7 +121,12 @@ class WriteSession final : public write::Session {
           connection_.Query("SELECT @@time_zone, TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), NOW())").at(0);
       zone_ = {.name = *row.at(0), .offset_seconds = std::stoi(*row.at(1))};
     }
-    auto loader = std::make_unique<TableLoader>(insertion, source, abilities_,
+    Abilities abilities = abilities_;
+    // LOAD DATA has no upsert, but its REPLACE is faster than one.
+    if (abilities.load_data && insertion.mode == write::Mode::kUpdate) {
+      abilities.load_data = ReplaceIsUpdate(connection_, insertion);
+    }
+    auto loader = std::make_unique<TableLoader>(insertion, source, abilities,
                                                 needs_zone ? zone_ : std::nullopt, connection_);
     if (!abilities_.plain_sql) {
       connection_.Prepare(loader->Statement(insertion.table.name, 1, false, [](int, int) { return "?"; }));

@@ -31,8 +31,7 @@ TableLoader::TableLoader(const write::Insertion& insertion, const arrow::Schema&
                          const Connection& connection)
     : insertion_(insertion), abilities_(abilities) {
   // LOAD DATA LOCAL and IGNORE change what the statements in a trigger do, and skip a view's checks.
-  abilities_.load_data &=
-      insertion.table.ordinary && insertion.table.transactional && insertion.mode != write::Mode::kUpdate;
+  abilities_.load_data &= insertion.table.ordinary && insertion.table.transactional;
   // It also makes up a value for a column that lacks one, without a warning.
   abilities_.load_data &= insertion.FirstOmitted() == nullptr;
   if (zone) pinned_offset_ = zone->offset_seconds;

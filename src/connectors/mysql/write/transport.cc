@@ -113,7 +113,7 @@ class MysqlTransport final : public write::Transport {
 
   // LOCAL turns errors into warnings, and stores something in place of a bad value.
   Refusals LoadData(const Payload& payload, Range rows) {
-    const bool replaces = insertion_.mode == Mode::kReplace;
+    const bool replaces = insertion_.mode == Mode::kReplace || insertion_.mode == Mode::kUpdate;
     const std::string statement =
         fmt::format("LOAD DATA LOCAL INFILE 'rows' {} INTO TABLE {} {}", replaces ? "REPLACE" : "IGNORE",
                     table_, LoadClauses(loader_.placements()));
