@@ -6,8 +6,6 @@
 #include <mutex>
 #include <vector>
 
-#include "base/forget_secrets.h"
-
 namespace sluice {
 namespace {
 

@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "convert/transformer_names.h"
+#include "convert/transform.h"
 
 namespace sluice::cli {
 namespace {

@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "convert/transformer_names.h"
 #include "convert/transformers.h"
 
 namespace sluice::convert {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/reject.h"
@@ -30,6 +31,8 @@ class Transformer {
   // About the most by which it makes a row larger.
   virtual int64_t added_bytes() const { return 0; }
 };
+
+bool HasTransformer(std::string_view name);
 
 // Throws kBadJob for an unknown name or wrong arguments.
 std::unique_ptr<Transformer> MakeTransformer(const std::string& name, int64_t column,

@@ -11,7 +11,6 @@
 
 #include "base/error.h"
 #include "base/escapes.h"
-#include "base/forget_secrets.h"
 #include "base/secrets.h"
 #include "base/text.h"
 
